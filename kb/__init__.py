@@ -1,0 +1,1 @@
+"""The knowledge base: platform profiles, cards and the API catalogue."""

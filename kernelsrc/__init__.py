@@ -1,0 +1,1 @@
+"""Source trees, and what is said about them: Bundle, Finding, Verdict."""

@@ -1,0 +1,1 @@
+"""Where bundles build and run."""

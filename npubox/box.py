@@ -1,0 +1,70 @@
+"""The Box interface, and what a run on one shows."""
+
+from pathlib import Path
+from typing import Literal, Protocol
+
+from pydantic import BaseModel
+
+from kernelsrc.bundle import Bundle
+from kernelsrc.findings import Place, Verdict
+from opspec.call import Call
+
+
+class Build(BaseModel, frozen=True):
+    """`program` is None when the build failed or could not be tried; `verdict` then says why."""
+
+    bundle: Bundle
+    program: Path | None
+    verdict: Verdict
+
+
+class Work(BaseModel, frozen=True):
+    """What each unit did in one run, summed over the cores."""
+
+    launches: int = 0
+    cube_macs: int = 0
+    vector_lanes: int = 0
+    gm_read_bytes: int = 0
+    gm_written_bytes: int = 0
+    first_launch: Place | None = None
+
+
+class HostTransfer(BaseModel, frozen=True):
+    """The bundle's host code read or wrote device memory. `tensor` is None for memory that it allocated itself."""
+
+    direction: Literal["read", "write"]
+    tensor: str | None
+    size: int
+    place: Place | None
+
+
+class Output(BaseModel, frozen=True):
+    """An output's raw bytes, and how many of them a kernel wrote and how many derive from a cube result."""
+
+    path: Path
+    kernel_bytes: int | None = None
+    cube_bytes: int | None = None
+
+
+class Observation(BaseModel, frozen=True):
+    """What one case showed. A box that cannot see something leaves it None, and the gate says `not checked`."""
+
+    case: str
+    verdict: Verdict
+    finished: bool
+    outputs: dict[str, Output] = {}
+    changed_inputs: tuple[str, ...] = ()
+    work: Work | None = None
+    host_transfers: tuple[HostTransfer, ...] | None = None
+    wall_seconds: float = 0.0
+
+
+class Box(Protocol):
+    def describe(self) -> str:
+        """One line for the report: what this box is, and its compiler."""
+
+    def build(self, bundle: Bundle) -> Build:
+        """Build, or reuse a build of the same content. Raises Unavailable when the box cannot build anything."""
+
+    def run(self, build: Build, call: Call, folder: Path) -> Observation:
+        """Run one case, keeping its files in `folder`. Several threads may call this at once."""

@@ -1,0 +1,1 @@
+"""A CPU emulator of AscendC, in the form of a toolchain that stands in for CANN."""

@@ -1,0 +1,1 @@
+"""The command line, settings, the graph and reports."""

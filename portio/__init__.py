@@ -1,0 +1,1 @@
+"""What every layer needs at the border with the user: errors, text files, atomic writes, child processes."""

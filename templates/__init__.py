@@ -1,0 +1,1 @@
+"""Kernel families that render to a bundle with no model."""
