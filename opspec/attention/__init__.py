@@ -1,0 +1,1 @@
+"""`flash_attention_score`: its contract, its computation and its cases."""

@@ -1,0 +1,28 @@
+"""The data of a case's tensors."""
+
+import hashlib
+
+import numpy as np
+
+from opspec.call import Array
+from opspec.cases import TensorInput
+from opspec.dtypes import is_float, numpy_dtype
+from opspec.npy import load_npy
+
+
+def draw_tensor(tensor: TensorInput, seed: int, label: str) -> Array:
+    """Data that depends only on the arguments. Tensors with different labels are independent."""
+    if tensor.file is not None:
+        return load_npy(tensor.file, tensor.dtype, tensor.sha256)
+    generator = np.random.default_rng(int.from_bytes(hashlib.sha256(f"{seed}/{label}".encode()).digest()))
+    values: Array
+    if not is_float(tensor.dtype):
+        low, high = tensor.range or (0, 1 if tensor.dtype == "bool" else 9)
+        values = generator.integers(int(low), int(high), tensor.shape, endpoint=True)
+    elif tensor.range is None:
+        values = generator.standard_normal(tensor.shape)
+    else:
+        # Blending the ends cannot overflow, as their difference can.
+        share = generator.random(tensor.shape)
+        values = tensor.range[0] * (1 - share) + tensor.range[1] * share
+    return np.asarray(values).astype(numpy_dtype(tensor.dtype))

@@ -1,0 +1,59 @@
+"""The OperatorSpec interface: what an operator computes, and on which cases it is judged."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from pydantic import BaseModel
+
+from opspec.call import Array, Attribute, Call
+from opspec.cases import Case
+
+
+class ContractInput(BaseModel, frozen=True):
+    """`default` applies only when the input is not required; None is then an absent tensor."""
+
+    name: str
+    kind: Literal["tensor", "int", "float", "bool", "str"]
+    description: str
+    required: bool = True
+    default: Attribute | None = None
+
+
+class ContractOutput(BaseModel, frozen=True):
+    name: str
+    description: str
+
+
+class Contract(BaseModel, frozen=True):
+    inputs: tuple[ContractInput, ...]
+    outputs: tuple[ContractOutput, ...]
+
+
+class OperatorSpec(Protocol):
+    name: str
+    aliases: tuple[str, ...]
+    summary: str
+    contract: Contract
+    matrix_outputs: tuple[str, ...]
+    """The outputs whose values come from matrix products."""
+
+    def check(self, case: Case) -> list[str]:
+        """Return warnings, or raise InputError at the case's line, naming what is refused. Draws no data."""
+
+    def practice_cases(self) -> tuple[Case, ...]:
+        """The fixed cases, which a worker may see."""
+
+    def final_cases(self, seed: int, like: Sequence[Case] = ()) -> tuple[Case, ...]:
+        """New shapes with the same coverage. The user's cases in `like` come back as they are, for new data."""
+
+    def draw(self, case: Case, seed: int) -> Call:
+        """The same case and seed always give the same data."""
+
+    def golden(self, call: Call) -> dict[str, Array]:
+        """Every output, computed in fp64."""
+
+    def plain(self, call: Call) -> dict[str, Array]:
+        """Every output, by the published algorithm in the operator's own dtypes."""
+
+    def matrix_work(self, call: Call) -> int:
+        """The least multiply-accumulates that belong on the cube; 0 where the shape has no need of it."""
