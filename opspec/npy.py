@@ -47,7 +47,7 @@ def load_npy(path: Path, dtype: str, sha256: str | None) -> Array:
         lost = np.isfinite(stored) & ~np.isfinite(values) if is_float(dtype) else values != stored
     if lost.any():
         low, high = finite_range(dtype)
-        raise InputError(f"{path} holds {stored[lost][0]}, which is not a {dtype} value ({low:g} to {high:g})")
+        raise InputError(f"{path} holds {stored[lost][0]}, which {dtype} cannot hold ({low:g} to {high:g})")
     return values
 
 
