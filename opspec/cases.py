@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -96,7 +97,7 @@ def read_cases(path: Path) -> tuple[Case, ...]:
 def _case_name(entry: dict[str, Any]) -> str:
     given = next((entry[key] for key in ("name", "case_name", "case_id", "id") if entry.get(key) is not None), "")
     # The name labels a folder and a cell of a Markdown table.
-    return re.sub(r"[^\w.=+]+", "-", str(given))[:MAX_NAME].strip("-.")
+    return re.sub(r"[^\w.=+]+", "-", unicodedata.normalize("NFC", str(given)))[:MAX_NAME].strip("-.")
 
 
 def _inputs(entry: Any, folder: Path) -> dict[str, Input | None]:

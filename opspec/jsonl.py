@@ -73,4 +73,6 @@ def _syntax_cause(error: json.JSONDecodeError, line: int) -> str:
         hint = "; JSON has double quotes, square brackets, true, false and null"
     elif rest.startswith(("#", "//", "/*")):
         hint = "; JSON has no comments"
+    elif rest.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):
+        hint = "; remove the comma before it"
     return f"not valid JSON at {where}, near {rest!r}: {error.msg.removesuffix(' at')}{hint}"

@@ -51,6 +51,7 @@ def test_indented_cases_and_an_array_of_cases_are_read(tmp_path):
 
 
 def test_names_are_unique_and_fit_a_folder(tmp_path):
+    assert read(tmp_path, line(X, name="cafe\u0301"))[0].name == "caf\u00e9"
     text = "\n".join([line(X, name="../a b"), line(X, name="A|b"), line(X, case_id=0), line(X, name="..")])
     assert [case.name for case in read(tmp_path, text)] == ["a-b", "A-b-line-2", "0", "line-4"]
 
@@ -105,6 +106,7 @@ def test_tensor_lists_in_both_forms(tmp_path):
         ('{"inputs": [', "file ends before"),
         ('{"inputs": [\n' + line(X) + "\n" + line(X), "at line 4"),
         ("# note", "no comments"),
+        ('{"inputs": [],}', "comma"),
         ("7", 'a list "inputs"'),
         ('{"inputs": [], "Inputs": []}', "given twice"),
         ('{"inputs": [{"name": "\\ud800"}]}', "surrogate"),
