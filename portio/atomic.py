@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,11 @@ def write_atomically(path: Path, content: str | bytes, *, executable: bool = Fal
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_draft(path: Path) -> bool:
+    """Whether this is what a write leaves when its process is killed."""
+    return re.fullmatch(r"\.[0-9a-f]{32}\.part", path.name) is not None
 
 
 @contextmanager

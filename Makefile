@@ -1,0 +1,26 @@
+# `make test`, `make lint` and `make bench`. Each sets up .venv when it must.
+BIN := .venv/bin
+CPP := $(shell find npuemu tests examples -name '*.h' -o -name '*.cpp' -o -name '*.asc')
+
+.PHONY: test lint format bench
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+
+format: .venv/.dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+	$(BIN)/clang-format -i $(CPP)
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks
+
+.venv/.dev: pyproject.toml
+	./bootstrap dev

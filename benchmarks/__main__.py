@@ -1,0 +1,16 @@
+"""`python -m benchmarks [NAME]...` prints each figure beside its target."""
+
+import os
+import platform
+import sys
+
+from benchmarks import headline
+from npuemu.compiler import find_compiler
+from portio.process import cpu_count
+
+SUITES = {"headline": headline.measure}
+
+print(f"{platform.machine()}, {cpu_count()} cores, {find_compiler(os.environ.get('PORT_CXX'))}")
+for name in sys.argv[1:] or SUITES:
+    for what, figure, target in SUITES[name]():
+        print(f"{what:<64}{figure:>16}   target: {target}", flush=True)

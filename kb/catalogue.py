@@ -1,0 +1,52 @@
+"""The API catalogue: the names that the vendor's headers declare, where each exists, and whether we model it.
+
+Each file in `api/` is one family. A row is a name below `AscendC::`, its targets, and `yes`, `part` or `no`.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent / "api"
+
+
+@dataclass(frozen=True)
+class ApiName:
+    name: str
+    family: str
+    targets: tuple[str, ...]
+    modelled: str
+
+
+def _rows(file: Path) -> list[list[str]]:
+    return [line.split("\t") for line in file.read_text("utf-8").splitlines() if line and not line.startswith("#")]
+
+
+@cache
+def api_names() -> dict[str, ApiName]:
+    return {
+        name: ApiName(name, file.stem, tuple(targets.split(",")), modelled)
+        for file in sorted(_FOLDER.glob("*.tsv"))
+        for name, targets, modelled in _rows(file)
+    }
+
+
+def look_up(name: str, scopes: tuple[str, ...] = ()) -> ApiName | None:
+    """Find `name` as a member of one of `scopes`, or else at the top level or in a namespace."""
+    names = api_names()
+    if scopes:
+        return next((names[key] for scope in scopes if (key := f"{scope}::{name}".removeprefix("::")) in names), None)
+    return names.get(name) or next(
+        (row for key, row in names.items() if key.endswith(f"::{name}") and _in_namespace(key)), None
+    )
+
+
+def _in_namespace(key: str) -> bool:
+    scope = key.rpartition("::")[0]
+    return scope in ("Reg", "Simt", "Te", "Std") or scope.islower()
+
+
+@cache
+def vendor_headers() -> dict[str, str | None]:
+    """Each public header as kernels spell it, with the emulator's header that stands in for it, if one does."""
+    return {row[0]: row[1] if len(row) > 1 else None for row in _rows(_FOLDER / "headers.txt")}

@@ -1,0 +1,92 @@
+"""Builds a `.asc` file or a CMake project with the emulator's toolchain."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from kb.platform import Platform
+from kernelsrc.findings import NotChecked, Verdict
+from npuemu.compiler import find_program
+from npuemu.diagnostics import read_failure
+from npuemu.places import Tree
+from npuemu.toolchain import Toolchain
+from portio.errors import InputError, unknown_name
+from portio.process import cpu_count, run_child
+
+BUILD_SECONDS = 900
+
+
+class BuildFailed(Exception):
+    def __init__(self, verdict: Verdict, output: str) -> None:
+        super().__init__(output)
+        self.verdict = verdict
+        self.output = output
+
+
+@dataclass(frozen=True)
+class Builder:
+    """Builds in `folder`, which is empty. Reuse comes from the driver's cache, never from what a folder holds."""
+
+    toolchain: Toolchain
+    platform: Platform
+    tree: Tree
+    folder: Path
+
+    def source_file(self, source: Path, defines: Mapping[str, str]) -> Path:
+        program = self.folder / source.stem
+        options = [
+            f"--npu-arch=dav-{self.platform.npu_arch}",
+            *(f"-D{name}={value}" for name, value in defines.items()),
+        ]
+        self._run([self.toolchain.driver, *options, source, "-o", program])
+        return program
+
+    def project(self, project: Path, defines: Mapping[str, str], program: str | None = None) -> Path:
+        cmake = find_program("cmake")
+        query = self.folder / ".cmake" / "api" / "v1" / "query" / "codemodel-v2"
+        query.parent.mkdir(parents=True, exist_ok=True)
+        query.touch()
+        arch = f"dav-{self.platform.npu_arch}"
+        variables = {
+            "CMAKE_MAKE_PROGRAM": str(find_program("ninja")),
+            "CMAKE_CXX_COMPILER": str(self.toolchain.compiler.path),
+            "CMAKE_CXX_COMPILER_LAUNCHER": f"{self.toolchain.driver};--in-place-of",
+            "CMAKE_CXX_SCAN_FOR_MODULES": "OFF",
+            "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
+            "CMAKE_ASC_ARCHITECTURES": arch,
+            "NPU_ARCH": arch,
+            **defines,
+        }
+        settings = [f"-D{name}={value}" for name, value in variables.items()]
+        self._run([cmake, "-G", "Ninja", "-S", project, "-B", self.folder, "--no-warn-unused-cli", *settings], project)
+        name, path = self._choose_program(project, program)
+        self._run([cmake, "--build", self.folder, "--target", name, "--parallel", str(cpu_count())], project)
+        return path
+
+    def _choose_program(self, project: Path, wanted: str | None) -> tuple[str, Path]:
+        replies = (self.folder / ".cmake" / "api" / "v1" / "reply").glob("target-*.json")
+        targets = [json.loads(reply.read_bytes()) for reply in sorted(replies)]
+        programs = {
+            target["name"]: self.folder / target["artifacts"][0]["path"]
+            for target in targets
+            if target["type"] == "EXECUTABLE" and not target.get("imported")
+        }
+        if wanted is not None and wanted not in programs:
+            raise InputError(unknown_name("program", wanted, programs), project)
+        if wanted is None and len(programs) > 1:
+            raise InputError(f"builds several programs. Choose one with --program: {', '.join(programs)}", project)
+        if not programs:
+            gap = NotChecked(check="emulation", reason=f"{project} builds no program with a `main` to run")
+            raise BuildFailed(Verdict(not_checked=(gap,)), "")
+        name = wanted or next(iter(programs))
+        return name, programs[name]
+
+    def _run(self, command: list[str | Path], project: Path | None = None) -> None:
+        environment = self.toolchain.environment() | {"LC_ALL": "C", "NPUEMU_ARCH": str(self.platform.npu_arch)}
+        done = run_child(command, cwd=self.folder, env=environment, seconds=BUILD_SECONDS)
+        if done.timed_out:
+            gap = NotChecked(check="build", reason=f"the build did not end in {BUILD_SECONDS} s")
+            raise BuildFailed(Verdict(not_checked=(gap,)), done.output)
+        if done.status != 0:
+            raise BuildFailed(read_failure(done.output, self.tree, self.platform.target, project), done.output)

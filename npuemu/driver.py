@@ -1,0 +1,161 @@
+"""The program that stands in for `bisheng`, the vendor's compiler.
+
+It preprocesses a source, rewrites the dialect, and gives the result to the host's C++ compiler. Objects and
+precompiled headers are cached by the content of the preprocessed text. It runs once for each file, without
+site-packages, so it imports only the standard library.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from npuemu.dialect import Options, split_prelude, to_cpp
+from portio.atomic import locked
+
+_PRECOMPILED = ("/npuemu/dialect.h", "/include/kernel_operator.h")
+_WITH_VALUE = ("-D", "-U", "-I", "-isystem", "-iquote", "-include", "-MT", "-MF", "-MQ")
+_FOR_PREPROCESSOR = (*_WITH_VALUE, "-MD", "-MMD", "-MP")
+_FOR_LINKER = ("-l", "-L", "-Wl,", "-shared", "-rdynamic", "-pthread")
+_HOST_SUFFIXES = (".cpp", ".cc", ".cxx")
+
+# Findings need line tables, a frame for each call, and calls that are not merged with their twins.
+_COMMON = ["-fPIC", "-w", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-fdiagnostics-color=never"]
+_KERNEL = ["-O1", "-fno-strict-aliasing", "-ffp-contract=off", "-fsigned-char", "-fsanitize=thread"]
+_GCC = ["-gdwarf-4", "-g1", "-fpermissive", "-ftrack-macro-expansion=0", "--param=tsan-instrument-func-entry-exit=0"]
+_CLANG = [
+    *("-gdwarf-4", "-gline-tables-only", "-fno-sanitize-thread-func-entry-exit", "-fno-sanitize-thread-atomics"),
+    *("-mllvm", "-enable-tail-merge=false", "-mllvm", "-tsan-instrument-read-before-write"),
+]
+
+
+class Failed(Exception):
+    """The compiler has said why already."""
+
+
+@dataclass
+class Request:
+    sources: list[Path] = field(default_factory=list)
+    preprocessor: list[str] = field(default_factory=list)
+    linker: list[str] = field(default_factory=list)
+    output: str = "a.out"
+    standard: str = "-std=c++17"
+    compile_only: bool = False
+    force_kernel: bool = False
+    arch: int = 0
+    auto_sync: bool = True
+
+
+def parse(arguments: tuple[str, ...]) -> Request:
+    """Keep what changes a program's meaning. Optimisation and warning options are the vendor compiler's business."""
+    request = Request()
+    words = iter(arguments)
+    for word in words:
+        if word == "-o":
+            request.output = next(words, request.output)
+        elif word == "-c":
+            request.compile_only = True
+        elif word in ("--asc-aicore-lang", "-xasc"):
+            request.force_kernel = True
+        elif word in ("-x", "-mllvm", "-Xclang"):
+            request.force_kernel |= next(words, "") == "asc"
+        elif arch := re.fullmatch(r"--npu-arch=dav-(\d+)", word):
+            request.arch = int(arch[1])
+        elif word.startswith("--cce-auto-sync"):
+            request.auto_sync = word != "--cce-auto-sync=off"
+        elif re.fullmatch(r"-std=(c|gnu)\+\+2\w", word):
+            request.standard = word
+        elif word in _WITH_VALUE:
+            request.preprocessor += [word, next(words, "")]
+        elif word.startswith(_FOR_PREPROCESSOR):
+            request.preprocessor.append(word)
+        elif word.endswith((".asc", *_HOST_SUFFIXES)) or (request.compile_only and not word.startswith("-")):
+            request.sources.append(Path(word))
+        elif word.startswith(_FOR_LINKER) or not word.startswith("-"):
+            request.linker.append(word)
+    return request
+
+
+class Driver:
+    def __init__(self, home: Path) -> None:
+        settings = json.loads((home / "driver.json").read_text())
+        self.home = home
+        self.compiler: str = settings["compiler"]
+        self.is_clang: bool = settings["is_clang"]
+        self.half_flags: list[str] = settings["half_flags"]
+
+    def run(self, *arguments: str | Path) -> bytes:
+        done = subprocess.run([self.compiler, *arguments], stdout=subprocess.PIPE, check=False)
+        if done.returncode != 0:
+            raise Failed
+        return done.stdout
+
+    def compile(self, source: Path, request: Request) -> Path:
+        """Return the object for `source`, which lies in the cache."""
+        is_kernel = request.force_kernel or source.suffix == ".asc"
+        flags = [request.standard, *_COMMON, *(_CLANG if self.is_clang else _GCC)]
+        flags += [*_KERNEL, *self.half_flags] if is_kernel else ["-O2"]
+        if is_kernel and not self.is_clang:
+            # Clang finds `Cast<T>(x)` in the namespace of `x` under C++17 too, and the vendor's kernels rely on that.
+            flags += ["-std=c++20", "-fno-char8_t"]
+        options = ["-isystem", str(self.home / "include"), *request.preprocessor]
+        if is_kernel:
+            arch = request.arch or int(os.environ.get("NPUEMU_ARCH", "3510"))
+            options += [f"-D__NPU_ARCH__={arch}", "-include", "npuemu/dialect.h"]
+        # Latin-1 carries any encoding through unchanged. The working folder stays out, for the cache's sake.
+        here = [] if self.is_clang else ["-fno-working-directory"]
+        text = self.run(*flags, *here, *options, "-E", "-x", "c++", source.absolute()).decode("latin-1")
+        prelude = ""
+        if is_kernel:
+            prelude, text = split_prelude(text, _PRECOMPILED)
+            text = to_cpp(text, Options(arch, request.auto_sync))
+        flags += ["-undef", *self.precompile(prelude, flags)] if is_kernel else ["-undef"]
+        return self.cached("objects", ".o", text, [*flags, "-c", "-x", "c++"])
+
+    def precompile(self, prelude: str, flags: list[str]) -> list[str]:
+        suffix = ".pch" if self.is_clang else ".gch"
+        built = self.cached("headers", suffix, prelude, [*flags, "-undef", "-x", "c++-header"], keep_source=True)
+        if self.is_clang:
+            return ["-include-pch", str(built), "-Xclang", "-fno-validate-pch"]
+        return ["-include", str(built.with_suffix(""))]
+
+    def cached(self, kind: str, suffix: str, text: str, flags: list[str], *, keep_source: bool = False) -> Path:
+        content = text.encode("latin-1")
+        source = self.home / kind / hashlib.sha256(os.fsencode("\0".join(flags)) + content).hexdigest()[:32]
+        built = source.with_suffix(suffix)
+        with locked(source.with_suffix(".lock")):
+            if not built.exists():
+                draft = source.with_suffix(f".{os.getpid()}.part")
+                try:
+                    source.write_bytes(content)
+                    self.run(*flags, source, "-o", draft)
+                    draft.replace(built)
+                finally:
+                    draft.unlink(missing_ok=True)
+                    if not keep_source:
+                        source.unlink(missing_ok=True)
+            built.touch()
+        return built
+
+    def build(self, request: Request) -> None:
+        objects = [self.compile(source, request) for source in request.sources]
+        if request.compile_only and objects:
+            shutil.copyfile(objects[0], request.output)
+            return
+        libraries = str(self.home / "lib64")
+        runtime = ["-L", libraries, "-Xlinker", "-rpath", "-Xlinker", libraries, "-Wl,--no-as-needed", "-lnpuemu"]
+        self.run(*objects, *request.linker, *runtime, "-pthread", "-o", request.output)
+
+
+def main(home: str, *arguments: str) -> int:
+    # As CMake's compiler launcher, it is given the C++ compiler's path first.
+    request = parse(arguments[2:] if arguments[:1] == ("--in-place-of",) else arguments)
+    try:
+        Driver(Path(home)).build(request)
+    except Failed:
+        return 1
+    return 0

@@ -1,0 +1,112 @@
+// Flags, barriers and mutexes, within a core and across cores.
+#pragma once
+
+#include "npuemu/dialect.h"
+
+namespace AscendC {
+
+enum class HardEvent : uint8_t {
+    S_V = PIPE_S * 8 + PIPE_V,
+    S_MTE2 = PIPE_S * 8 + PIPE_MTE2,
+    S_MTE3 = PIPE_S * 8 + PIPE_MTE3,
+    V_S = PIPE_V * 8 + PIPE_S,
+    V_V = PIPE_V * 8 + PIPE_V,
+    V_M = PIPE_V * 8 + PIPE_M,
+    V_MTE1 = PIPE_V * 8 + PIPE_MTE1,
+    V_MTE2 = PIPE_V * 8 + PIPE_MTE2,
+    V_MTE3 = PIPE_V * 8 + PIPE_MTE3,
+    M_S = PIPE_M * 8 + PIPE_S,
+    M_V = PIPE_M * 8 + PIPE_V,
+    M_MTE1 = PIPE_M * 8 + PIPE_MTE1,
+    M_MTE2 = PIPE_M * 8 + PIPE_MTE2,
+    M_FIX = PIPE_M * 8 + PIPE_FIX,
+    MTE1_V = PIPE_MTE1 * 8 + PIPE_V,
+    MTE1_M = PIPE_MTE1 * 8 + PIPE_M,
+    MTE1_MTE2 = PIPE_MTE1 * 8 + PIPE_MTE2,
+    MTE1_MTE3 = PIPE_MTE1 * 8 + PIPE_MTE3,
+    MTE1_FIX = PIPE_MTE1 * 8 + PIPE_FIX,
+    MTE2_S = PIPE_MTE2 * 8 + PIPE_S,
+    MTE2_V = PIPE_MTE2 * 8 + PIPE_V,
+    MTE2_M = PIPE_MTE2 * 8 + PIPE_M,
+    MTE2_MTE1 = PIPE_MTE2 * 8 + PIPE_MTE1,
+    MTE2_MTE3 = PIPE_MTE2 * 8 + PIPE_MTE3,
+    MTE2_FIX = PIPE_MTE2 * 8 + PIPE_FIX,
+    MTE3_S = PIPE_MTE3 * 8 + PIPE_S,
+    MTE3_V = PIPE_MTE3 * 8 + PIPE_V,
+    MTE3_MTE1 = PIPE_MTE3 * 8 + PIPE_MTE1,
+    MTE3_MTE2 = PIPE_MTE3 * 8 + PIPE_MTE2,
+    FIX_S = PIPE_FIX * 8 + PIPE_S,
+    FIX_M = PIPE_FIX * 8 + PIPE_M,
+    FIX_MTE1 = PIPE_FIX * 8 + PIPE_MTE1,
+    FIX_MTE2 = PIPE_FIX * 8 + PIPE_MTE2,
+    FIX_MTE3 = PIPE_FIX * 8 + PIPE_MTE3,
+    FIX_FIX = PIPE_FIX * 8 + PIPE_FIX,
+    MAX,
+};
+
+using TEventID = int8_t;
+
+}  // namespace AscendC
+
+namespace npuemu {
+
+constexpr Pipe source_of(AscendC::HardEvent event) { return static_cast<Pipe>(static_cast<int>(event) / 8); }
+constexpr Pipe destination_of(AscendC::HardEvent event) { return static_cast<Pipe>(static_cast<int>(event) % 8); }
+
+}  // namespace npuemu
+
+namespace AscendC {
+
+template <HardEvent event>
+void SetFlag(int32_t eventID) {
+    npuemu::Call call("SetFlag");
+    npuemu::set_flag(npuemu::source_of(event), npuemu::destination_of(event), eventID);
+}
+
+template <HardEvent event>
+void WaitFlag(int32_t eventID) {
+    npuemu::Call call("WaitFlag");
+    npuemu::wait_flag(npuemu::source_of(event), npuemu::destination_of(event), eventID);
+}
+
+template <pipe_t pipe>
+void PipeBarrier() {
+    static_assert(pipe != PIPE_S, "the scalar pipe takes no barrier");
+    npuemu::Call call("PipeBarrier");
+    npuemu::barrier(npuemu::pipe_of(pipe));
+}
+
+template <uint8_t modeId, pipe_t pipe>
+void CrossCoreSetFlag(uint16_t flagId) {
+    npuemu::Call call("CrossCoreSetFlag");
+    npuemu::signal_cores(modeId, npuemu::pipe_of(pipe), flagId);
+}
+
+template <uint8_t modeId = 0, pipe_t pipe = PIPE_S>
+void CrossCoreWaitFlag(uint16_t flagId) {
+    npuemu::Call call("CrossCoreWaitFlag");
+    npuemu::await_cores(modeId, npuemu::pipe_of(pipe), flagId);
+}
+
+#if __NPU_ARCH__ == 3510
+using MutexID = uint8_t;
+
+class Mutex {
+public:
+    template <pipe_t pipe>
+    static void Lock(MutexID id) {
+        static_assert(pipe != PIPE_ALL, "a mutex is held by one pipe");
+        npuemu::Call call("Mutex::Lock");
+        npuemu::lock(npuemu::pipe_of(pipe), id);
+    }
+
+    template <pipe_t pipe>
+    static void Unlock(MutexID id) {
+        static_assert(pipe != PIPE_ALL, "a mutex is held by one pipe");
+        npuemu::Call call("Mutex::Unlock");
+        npuemu::unlock(npuemu::pipe_of(pipe), id);
+    }
+};
+#endif
+
+}  // namespace AscendC

@@ -1,0 +1,45 @@
+// What the vendor's compiler knows without any #include. The driver puts this before every .asc file.
+//
+// __global__, __mix__, __cube__, __vector__ and <<<>>> are not macros: npuemu/dialect.py rewrites them.
+// Every standard header that the API headers need is included here, since those are precompiled with this file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <initializer_list>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "npuemu/machine.h"
+#include "npuemu/numbers.h"
+#include "npuemu/registers.h"
+
+#define __CCE__ 1
+#define __aicore__
+#define __host__
+#define __simd_vf__
+#define __simd_callee__
+#define __schedmode__(mode)
+#define __inline__ inline
+
+// The machine tells memories apart by address.
+#define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+#define __fbuf__
+#define __local_mem__
+
+enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_ALL };
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+enum QuantMode_t { NoQuant, F322F16, F322BF16 };
+
+namespace npuemu {
+
+constexpr Pipe pipe_of(pipe_t pipe) { return static_cast<Pipe>(pipe); }
+
+}  // namespace npuemu

@@ -1,0 +1,97 @@
+// The machine's vector operations. The register API maps onto them directly; the basic vector API loops over them.
+#pragma once
+
+#include "npuemu/machine.h"
+
+namespace npuemu {
+
+constexpr uint32_t kVectorBytes = 256, kVectorBlocks = kVectorBytes / kBlockBytes;
+
+struct Register {
+    Register();
+    uint8_t data[kVectorBytes];
+    uint8_t marks[kVectorBytes];  // Where each byte came from: see runtime/machine/marks.h.
+};
+
+// One bit for each byte of a register. A lane is active when the bit of its first byte is set.
+struct Predicate {
+    uint64_t bits[kVectorBytes / 64];
+};
+
+// The first `count` lanes of `width` bytes, keeping only every `step`th.
+Predicate first_lanes(uint32_t width, uint32_t count, uint32_t step = 1);
+
+// The same lanes, once each is `to` bytes wide instead of `from`.
+Predicate narrowed(const Predicate& lanes, uint32_t from, uint32_t to);
+
+// Which lanes an operation writes, and whether the others keep their value or become zero.
+struct Active {
+    const Predicate* lanes;
+    bool merge;
+};
+
+enum class Op : uint8_t {
+    Copy,
+    Abs,
+    Neg,
+    Relu,
+    Exp,
+    Ln,
+    Sqrt,
+    Not,
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Max,
+    Min,
+    ExpSub,
+    And,
+    Or,
+    Xor,
+    Fma
+};
+
+enum class Comparison : uint8_t { Lt, Gt, Eq, Le, Ge, Ne };
+
+void broadcast(Register& dst, uint32_t width, uint64_t bits);
+void count_from(Register& dst, DType type, double first, int step);
+
+// dst = op(a, b, c), with as many operands as `op` takes. Fma is a * b + c, rounded once.
+void lanewise(Op op, DType type, Active active, Register& dst, const Register& a, const Register* b = nullptr,
+              const Register* c = nullptr);
+void lanewise_scalar(Op op, DType type, Active active, Register& dst, const Register& a, uint64_t scalar);
+
+void compare(Comparison comparison, DType type, const Predicate& lanes, Predicate& dst, const Register& a,
+             const Register& b);
+void select(uint32_t width, const Predicate& take_a, Register& dst, const Register& a, const Register& b);
+
+struct Conversion {
+    DType to, from;
+    Rounding rounding;
+    bool saturate;
+    uint32_t part;  // Each lane is as wide as the wider type; this says where in it the narrower value sits.
+};
+
+void convert(const Conversion& conversion, Active active, Register& dst, const Register& src);
+
+// Moves `count` pieces of `width` bytes, and zeroes the rest of `dst`. Offsets and strides are in bytes.
+struct Shuffle {
+    uint32_t width, count, dst_offset, dst_stride, src_offset, src_stride;
+};
+
+void shuffle(const Shuffle& pattern, Register& dst, const Register& src);
+
+// Repeats each of the first `count` values of `width` bytes, until together they fill `dst`.
+void spread(Register& dst, const Register& src, uint32_t width, uint32_t count);
+void deinterleave(uint32_t width, Register& even, Register& odd, const Register& low, const Register& high);
+
+// The first `bytes` bytes of a register from UB.
+void load_vector(Register& dst, const Operand& src, uint32_t bytes = kVectorBytes);
+
+// Blocks of 32 bytes, `block_stride` blocks apart in UB. Only the active lanes are touched; a load zeroes the rest.
+void load_blocks(Register& dst, const Operand& src, uint32_t width, const Predicate& lanes, int64_t block_stride = 1);
+void store_blocks(const Operand& dst, const Register& src, uint32_t width, const Predicate& lanes,
+                  int64_t block_stride = 1);
+
+}  // namespace npuemu

@@ -1,0 +1,65 @@
+// A crash, or the end of the time limit, becomes a finding at the line that was running.
+#include <execinfo.h>
+#include <signal.h>
+#include <ucontext.h>
+
+#include "machine/core.h"
+#include "machine/memory.h"
+#include "machine/report.h"
+
+namespace npuemu {
+namespace {
+
+uintptr_t program_counter(const void* context) {
+    const mcontext_t& machine = static_cast<const ucontext_t*>(context)->uc_mcontext;
+#if defined(__x86_64__)
+    return machine.gregs[REG_RIP];
+#else
+    return machine.pc;
+#endif
+}
+
+Site interrupted_site(const void* context) {
+    Trace trace = trace_of(unwound_site());
+    // Unlike the rest, this address is not a return address, so it is moved past the instruction's first byte.
+    if (trace.returns[0] == program_counter(context)) ++trace.returns[0];
+    return intern(trace);
+}
+
+std::string cause_of(int signal, const void* address) {
+    const std::string who = current_core ? name_of(*current_core) : "the host program";
+    if (signal == SIGXCPU) return who + " was still running here at the time limit";
+    if (signal == SIGFPE) return who + " crashed: an integer was divided by zero";
+    if (signal == SIGABRT)
+        return who + " aborted: an assertion failed, an exception was not caught, or the heap is damaged";
+    if (signal == SIGILL || signal == SIGTRAP)
+        return who + " crashed on a trap, as a function does that ends without returning its value";
+    if (!current_core && locate(address) == Space::GM) {
+        return "host code reads or writes " + describe(address) +
+               " through a pointer. It can reach device memory only with aclrtMemcpy";
+    }
+    return who + format(" crashed on an invalid address, %p", address);
+}
+
+void on_signal(int signal, siginfo_t* info, void* context) {
+    const Site site = interrupted_site(context);
+    report(signal == SIGXCPU ? Rule::Deadlock : Rule::OutOfBounds, Severity::Error, site,
+           cause_of(signal, info->si_addr));
+    stop();
+}
+
+__attribute__((constructor)) void catch_signals() {
+    // The first backtrace loads a library, which a signal handler must not do.
+    void* frame;
+    backtrace(&frame, 1);
+    static char stack[1 << 18];
+    const stack_t alternate{stack, 0, sizeof(stack)};
+    sigaltstack(&alternate, nullptr);
+    struct sigaction action = {};
+    action.sa_sigaction = on_signal;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
+    for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGXCPU}) sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+}  // namespace npuemu

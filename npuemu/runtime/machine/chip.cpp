@@ -1,0 +1,33 @@
+#include "machine/chip.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "machine/report.h"
+
+namespace npuemu {
+namespace {
+
+// The format is written by npuemu/program.py.
+Chip read_chip() {
+    Chip read{};
+    const char* text = std::getenv("NPUEMU_CHIP");
+    int used = 0;
+    bool whole = text && std::sscanf(text, "%63s %u %u %u%n", read.soc, &read.arch, &read.cube_cores,
+                                     &read.vector_cores, &used) == 4;
+    for (int space = 0; whole && space < kOnChipSpaces; ++space) {
+        text += used;
+        whole = std::sscanf(text, "%u %u%n", &read.capacity[space], &read.alignment[space], &used) == 2;
+    }
+    if (!whole) give_up("emulation", "NPUEMU_CHIP does not describe a chip. Start this program with `port emulate`");
+    return read;
+}
+
+}  // namespace
+
+const Chip& chip() {
+    static const Chip described = read_chip();
+    return described;
+}
+
+}  // namespace npuemu

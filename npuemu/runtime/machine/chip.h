@@ -1,0 +1,22 @@
+// The chip that is emulated. Its figures come from a platform profile, through the environment.
+#pragma once
+
+#include <cstdint>
+
+#include "npuemu/machine.h"
+
+namespace npuemu {
+
+constexpr int kOnChipSpaces = static_cast<int>(Space::Scratch);
+
+struct Chip {
+    uint32_t arch, cube_cores, vector_cores;
+    uint32_t capacity[kOnChipSpaces], alignment[kOnChipSpaces];
+    char soc[64];
+
+    bool is_a5() const { return arch == 3510; }
+};
+
+const Chip& chip();
+
+}  // namespace npuemu

@@ -1,0 +1,67 @@
+// The machine only executes, and announces what it does. Each check is an Observer in a file of its own.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "machine/core.h"
+#include "machine/memory.h"
+
+namespace npuemu {
+
+enum class Touch : uint8_t { Read, Write };
+
+// `rows` runs of `bytes` bytes, `stride` apart. It is announced before it happens.
+struct Access {
+    Core& core;
+    Pipe pipe;
+    Epoch epoch;
+    Site site;
+    Touch touch;
+    Space space;
+    const Operand& operand;
+    const uint8_t* data;
+    int64_t bytes, rows, stride;
+
+    const uint8_t* lowest() const { return stride < 0 ? data + (rows - 1) * stride : data; }
+    const uint8_t* past_highest() const { return (stride < 0 ? data : data + (rows - 1) * stride) + bytes; }
+    const char* verb() const { return touch == Touch::Read ? "reads" : "writes"; }
+};
+
+// A runtime call by which the host reads or writes global memory.
+struct Transfer {
+    Touch touch;
+    Allocation& allocation;
+    const uint8_t* data;
+    uint64_t bytes;
+};
+
+class Observer {
+public:
+    virtual ~Observer() = default;
+    virtual void on_launch(const Kernel&, Site) {}
+    virtual void on_access(const Access&) {}
+    virtual void on_product(const Product&) {}
+    virtual void on_transfer(const Transfer&) {}
+    virtual void on_free(Allocation&) {}
+    virtual void on_operator_begin() {}
+    virtual void on_operator_end() {}
+    virtual void on_exit() {}
+};
+
+// Bounds come first, so that no other observer is shown an access outside emulated memory.
+Observer* make_bounds();
+Observer* make_races();
+Observer* make_uninitialised();
+Observer* make_work();
+
+const std::vector<Observer*>& observers();
+
+// Lanes are far too many to announce one call at a time.
+extern uint64_t vector_lanes;
+
+// Issues the current API call on `pipe`, and shows the observers one of its accesses.
+void announce(Pipe pipe, Touch touch, const Operand& operand, const uint8_t* data, int64_t bytes, int64_t rows = 1,
+              int64_t stride = 0);
+
+}  // namespace npuemu

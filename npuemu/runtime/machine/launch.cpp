@@ -1,0 +1,199 @@
+#include "machine/launch.h"
+
+#include <optional>
+#include <utility>
+
+#include "machine/chip.h"
+#include "machine/events.h"
+#include "machine/memory.h"
+#include "machine/report.h"
+
+namespace npuemu {
+namespace {
+
+constexpr uint32_t kMostBlocks = 65535;
+
+struct Waiting {
+    const std::function<bool()>* ready = nullptr;
+    const std::function<std::string()>* awaited = nullptr;
+    Site site = kNoSite;
+};
+
+struct Launch {
+    const Kernel& kernel;
+    void (*run)(const void*);
+    const void* body;
+    uint32_t blocks;
+    uint32_t next_block = 0;
+    std::vector<Team> teams = {};
+    std::vector<Waiting> waiting = {};  // By core.
+};
+
+Launch* active = nullptr;
+std::optional<uint32_t> configured_blocks;
+
+std::vector<Team> form_teams(const Kernel& kernel, uint32_t blocks) {
+    std::vector<Team> teams(std::min(blocks, kernel.cubes ? chip().cube_cores : chip().vector_cores));
+    for (uint32_t team = 0; team < teams.size(); ++team) {
+        if (kernel.cubes == 0) teams[team] = {&core_at(team / 2 * kCoresInCluster + 1 + team % 2)};
+        for (uint32_t slot = 0; kernel.cubes && slot <= kernel.vectors; ++slot) {
+            teams[team].push_back(&core_at(team * kCoresInCluster + slot));
+        }
+    }
+    return teams;
+}
+
+void run_core() {
+    active->run(active->body);
+    retire_flags(*current_core);
+}
+
+void start_block(const Team& team) {
+    const uint32_t block = active->next_block++;
+    const bool used = std::any_of(team.begin(), team.end(), [](const Core* core) { return core->memories_used; });
+    Clock before;
+    for (Core* core : team) {
+        core->drain(Pipe::All);
+        before.join(core->release(Pipe::S));
+    }
+    for (Core* core : team) {
+        const bool is_cube = core->index % kCoresInCluster == 0;
+        const bool paired = !is_cube && active->kernel.cubes;
+        core->identity = {is_cube, block, active->blocks, paired ? core->index % kCoresInCluster - 1 : 0,
+                          paired ? active->kernel.vectors : 1};
+        core->settings = {};
+        core->acquire(Pipe::S, before);
+        if (used) forget_contents(core->index);
+        core->memories_used = false;
+        core->fiber.start(run_core);
+    }
+}
+
+bool finished(const Team& team) {
+    return std::all_of(team.begin(), team.end(), [](const Core* core) { return core->fiber.finished(); });
+}
+
+// A team runs for as long as it can before the next has its turn, which keeps its memories in the CPU's cache.
+bool advance(const Team& team) {
+    bool moved = false;
+    for (bool again = true; again;) {
+        again = false;
+        for (Core* core : team) {
+            const Waiting& waiting = active->waiting[core->index];
+            if (core->fiber.finished() || (waiting.ready && !(*waiting.ready)())) continue;
+            current_core = core;
+            core->fiber.resume();
+            current_core = nullptr;
+            moved = again = true;
+        }
+    }
+    return moved;
+}
+
+[[noreturn]] void report_deadlock() {
+    std::vector<const Core*> stuck;
+    for (const Team& team : active->teams) {
+        for (const Core* core : team) {
+            const auto same_site = [&](const Core* other) {
+                return active->waiting[other->index].site == active->waiting[core->index].site;
+            };
+            if (!core->fiber.finished() && std::none_of(stuck.begin(), stuck.end(), same_site)) stuck.push_back(core);
+        }
+    }
+    std::vector<Related> waits;
+    for (const Core* core : stuck) {
+        const Waiting& waiting = active->waiting[core->index];
+        waits.push_back({waiting.site, name_of(*core) + " waits for " + (*waiting.awaited)()});
+    }
+    std::string message = "no core can go on";
+    for (const Related& wait : waits) message += (&wait == &waits.front() ? ": " : "; ") + wait.note;
+    report(Rule::Deadlock, Severity::Error, waits.front().site, message, {waits.begin() + 1, waits.end()});
+    stop();
+}
+
+void run_blocks() {
+    for (const Team& team : active->teams) start_block(team);
+    for (bool busy = true; busy;) {
+        bool moved = busy = false;
+        for (const Team& team : active->teams) {
+            moved |= advance(team);
+            if (finished(team) && active->next_block < active->blocks) start_block(team);
+            busy |= !finished(team);
+        }
+        if (busy && !moved) report_deadlock();
+    }
+}
+
+// Everything in a launch is complete before anything in the next one starts.
+void raise_floor(const std::vector<Team>& teams) {
+    for (const Team& team : teams) {
+        for (const Core* core : team) {
+            for (const Queue& queue : core->queues) launch_floor = std::max(launch_floor, queue.issued);
+        }
+    }
+}
+
+void reset_queues(const std::vector<Team>& teams) {
+    for (const Team& team : teams) {
+        for (Core* core : team) {
+            for (Queue& queue : core->queues) queue = {Clock(), launch_floor};
+        }
+    }
+}
+
+[[noreturn]] void refuse_launch(Rule rule, Site site, const std::string& message) {
+    report(rule, Severity::Error, site, message);
+    stop();
+}
+
+}  // namespace
+
+Core& core_at(uint32_t index) {
+    static auto& cores = *new std::vector<Core*>(chip().cube_cores * kCoresInCluster);
+    if (!cores[index]) cores[index] = new Core(index);
+    return *cores[index];
+}
+
+const Kernel& running_kernel() { return active->kernel; }
+const std::vector<Team>& running_teams() { return active->teams; }
+
+void wait_until(const std::function<bool()>& ready, const std::function<std::string()>& awaited) {
+    if (ready()) return;
+    Core& core = running_core();
+    active->waiting[core.index] = {&ready, &awaited, current_site()};
+    core.fiber.yield();
+    active->waiting[core.index] = {};
+}
+
+void configure(uint32_t blocks, uint32_t, void*) { configured_blocks = blocks; }
+
+void launch(const Kernel& kernel, void (*run)(const void*), const void* body) {
+    const Site site = unwound_site();
+    if (active || !configured_blocks) {
+        refuse_launch(Rule::UnsupportedOnTarget, site,
+                      format("%s is a kernel, and only host code can start one, with <<<>>>", kernel.name));
+    }
+    const uint32_t blocks = *std::exchange(configured_blocks, std::nullopt);
+    if (kernel.arch != chip().arch) {
+        refuse_launch(
+            Rule::UnsupportedOnTarget, site,
+            format("%s was built for dav-%u, and the target is dav-%u", kernel.name, kernel.arch, chip().arch));
+    }
+    if (blocks == 0 || blocks > kMostBlocks) {
+        refuse_launch(Rule::OutOfBounds, site,
+                      format("%s is launched on %u blocks, and takes from 1 to %u", kernel.name, blocks, kMostBlocks));
+    }
+    Launch state{kernel, run, body, blocks};
+    state.teams = form_teams(kernel, blocks);
+    state.waiting.resize(chip().cube_cores * kCoresInCluster);
+    active = &state;
+    for (Observer* observer : observers()) observer->on_launch(kernel, site);
+    reset_queues(state.teams);
+    GlobalAccess open;
+    run_blocks();
+    retire_counters();
+    raise_floor(state.teams);
+    active = nullptr;
+}
+
+}  // namespace npuemu

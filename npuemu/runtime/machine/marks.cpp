@@ -1,0 +1,37 @@
+#include "machine/marks.h"
+
+namespace npuemu {
+namespace {
+
+Origin origins[kLastComputed + 1];
+
+// When a range of marks is used up, its last stands for every further site, and names none.
+Mark mark_for(Origin origin, Mark first, Mark last) {
+    for (Mark mark = first; mark < last; ++mark) {
+        if (origins[mark].read == kNoSite) origins[mark] = origin;
+        if (origins[mark].read == origin.read && origins[mark].computed == origin.computed) return mark;
+    }
+    return last;
+}
+
+Mark highest_changed_by(Use use) { return use == Use::Copy ? kNeverWritten : kLastCopied; }
+
+}  // namespace
+
+Mark after_use(Mark mark, Use use) {
+    if (mark > highest_changed_by(use)) return mark;
+    const Site site = current_site();
+    if (use == Use::Copy) return mark_for({site, kNoSite}, 1, kLastCopied);
+    return mark_for({origins[mark].read == kNoSite ? site : origins[mark].read, site}, kLastCopied + 1, kLastComputed);
+}
+
+void note_use(Mark* marks, size_t count, Use use) {
+    const Mark lowest = range_of(marks, count).lowest, limit = highest_changed_by(use);
+    if (lowest > limit) return;
+    const Mark used = after_use(lowest, use);
+    for (size_t index = 0; index < count; ++index) marks[index] = marks[index] <= limit ? used : marks[index];
+}
+
+Origin origin_of(Mark mark) { return is_undefined(mark) ? origins[mark] : Origin{}; }
+
+}  // namespace npuemu

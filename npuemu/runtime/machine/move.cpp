@@ -1,0 +1,125 @@
+// Strided copies and fills: every data movement of the API is made of these.
+#include <cstring>
+
+#include "machine/events.h"
+#include "machine/marks.h"
+
+namespace npuemu {
+namespace {
+
+constexpr int kMostAxes = 6;
+
+struct Loop {
+    int64_t count, stride;
+};
+
+// The bytes that one side of a move touches, as few and as long runs as its strides allow.
+class Footprint {
+public:
+    Footprint(const Operand& operand, int64_t bytes, std::initializer_list<Axis> axes, int64_t Axis::* stride)
+        : operand_(operand), bytes_(bytes) {
+        for (const Axis& axis : axes) {
+            if (axis.count > 1 && axis.*stride != 0) loops_[depth_++] = {axis.count, axis.*stride};
+        }
+        for (int loop = 0; loop < depth_; ++loop) {
+            if (loops_[loop].stride != bytes_) continue;
+            bytes_ *= loops_[loop].count;
+            loops_[loop] = loops_[--depth_];
+            loop = -1;
+        }
+    }
+
+    void announce_as(Pipe pipe, Touch touch) const {
+        const Loop rows = depth_ ? loops_[0] : Loop{1, 0};
+        walk(operand_.data, depth_, 1,
+             [&](uint8_t* first) { announce(pipe, touch, operand_, first, bytes_, rows.count, rows.stride); });
+    }
+
+    template <typename Visit>
+    void for_each_run(Visit visit) const {
+        walk(operand_.data, depth_, 0, [&](uint8_t* run) { visit(run, bytes_); });
+    }
+
+private:
+    template <typename Visit>
+    void walk(uint8_t* first, int depth, int innermost, const Visit& visit) const {
+        if (depth <= innermost) return visit(first);
+        const Loop& loop = loops_[depth - 1];
+        for (int64_t step = 0; step < loop.count; ++step) walk(first + step * loop.stride, depth - 1, innermost, visit);
+    }
+
+    const Operand& operand_;
+    int64_t bytes_;
+    Loop loops_[kMostAxes];
+    int depth_ = 0;
+};
+
+template <int64_t Bytes>
+void copy_plane(uint8_t* dst, const uint8_t* src, int64_t bytes, Axis inner, Axis outer) {
+    for (int64_t row = 0; row < outer.count; ++row, dst += outer.dst_stride, src += outer.src_stride) {
+        for (int64_t step = 0; step < inner.count; ++step) {
+            std::memmove(dst + step * inner.dst_stride, src + step * inner.src_stride, Bytes ? Bytes : bytes);
+        }
+    }
+}
+
+void copy(uint8_t* dst, const uint8_t* src, int64_t bytes, const Axis* axes, int depth) {
+    if (depth > 2) {
+        const Axis& axis = axes[depth - 1];
+        for (int64_t step = 0; step < axis.count; ++step) {
+            copy(dst + step * axis.dst_stride, src + step * axis.src_stride, bytes, axes, depth - 1);
+        }
+        return;
+    }
+    const Axis once{1, 0, 0}, inner = depth > 0 ? axes[0] : once, outer = depth > 1 ? axes[1] : once;
+    switch (bytes) {
+        case 1: return copy_plane<1>(dst, src, bytes, inner, outer);
+        case 2: return copy_plane<2>(dst, src, bytes, inner, outer);
+        case 4: return copy_plane<4>(dst, src, bytes, inner, outer);
+        case 32: return copy_plane<32>(dst, src, bytes, inner, outer);
+        case 64: return copy_plane<64>(dst, src, bytes, inner, outer);
+        default: return copy_plane<0>(dst, src, bytes, inner, outer);
+    }
+}
+
+bool is_empty(int64_t bytes, std::initializer_list<Axis> axes) {
+    if (axes.size() > kMostAxes) not_modelled("more than six dimensions");
+    return bytes <= 0 || std::any_of(axes.begin(), axes.end(), [](const Axis& axis) { return axis.count <= 0; });
+}
+
+}  // namespace
+
+void move(Pipe pipe, const Operand& dst, const Operand& src, int64_t bytes, std::initializer_list<Axis> axes) {
+    if (is_empty(bytes, axes)) return;
+    const Footprint from(src, bytes, axes, &Axis::src_stride), to(dst, bytes, axes, &Axis::dst_stride);
+    from.announce_as(pipe, Touch::Read);
+    to.announce_as(pipe, Touch::Write);
+    copy(dst.data, src.data, bytes, axes.begin(), axes.size());
+
+    MarkRange range;
+    from.for_each_run([&](const uint8_t* run, int64_t count) { range.include(marks_of(run), count); });
+    if (range.lowest == range.highest) {
+        const Mark mark = after_use(range.lowest, Use::Copy);
+        return to.for_each_run([&](uint8_t* run, int64_t count) { std::memset(marks_of(run), mark, count); });
+    }
+    copy(marks_of(dst.data), marks_of(src.data), bytes, axes.begin(), axes.size());
+    if (range.lowest == kNeverWritten) {
+        to.for_each_run([&](uint8_t* run, int64_t count) { note_use(marks_of(run), count, Use::Copy); });
+    }
+}
+
+void fill(Pipe pipe, const Operand& dst, uint64_t bits, uint32_t width, int64_t bytes,
+          std::initializer_list<Axis> axes) {
+    if (is_empty(bytes, axes)) return;
+    const Footprint to(dst, bytes, axes, &Axis::dst_stride);
+    to.announce_as(pipe, Touch::Write);
+    for (; width < sizeof(bits); width *= 2) bits = (bits & ((1ULL << 8 * width) - 1)) * ((1ULL << 8 * width) + 1);
+    to.for_each_run([&](uint8_t* run, int64_t count) {
+        int64_t done = 0;
+        for (; done + 8 <= count; done += 8) std::memcpy(run + done, &bits, 8);
+        std::memcpy(run + done, &bits, count - done);
+        std::memset(marks_of(run), kDefined, count);
+    });
+}
+
+}  // namespace npuemu

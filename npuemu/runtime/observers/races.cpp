@@ -1,0 +1,182 @@
+// Two accesses to the same bytes, one of them a write, must be ordered by a flag, a barrier or a mutex.
+//
+// Each 32 bytes of memory has a history: the accesses that a later one could still race with. Neighbouring blocks
+// nearly always have the same history, so they share it, and one access works out each change only once.
+#include <vector>
+
+#include "machine/chip.h"
+#include "machine/events.h"
+#include "machine/report.h"
+
+namespace npuemu {
+namespace {
+
+struct Past {
+    Epoch epoch;
+    Site site;
+    uint32_t bytes;  // A bit for each byte of the block.
+    Touch touch;
+
+    bool same_access(const Past& other) const {
+        return epoch.time == other.epoch.time && epoch.agent == other.epoch.agent && site == other.site &&
+               touch == other.touch;
+    }
+};
+
+struct History {
+    std::vector<Past> accesses;
+    uint64_t blocks = 0;
+    uint64_t serial = 0;  // Changes when this slot is reused.
+};
+
+using HistoryId = uint32_t;
+constexpr HistoryId kUntouched = 0;
+
+// A change that was worked out before. A vector function makes the same one on each turn of its loop.
+struct Change {
+    uint64_t from_serial = ~0ULL, to_serial = 0;
+    HistoryId to = kUntouched;
+    Past cause = {};
+};
+
+std::string remedy(const Core& earlier_core, Pipe earlier, const Core& core, Pipe pipe) {
+    if (earlier_core.cluster() != core.cluster() || (&earlier_core != &core && !running_kernel().cubes)) {
+        return "Give each block its own bytes, or put a SyncAll between the two";
+    }
+    if (&earlier_core != &core) {
+        return format("Set a cross-core flag on PIPE_%s after the first, and wait for it on PIPE_%s before this",
+                      name_of(earlier), name_of(pipe));
+    }
+    if (earlier == pipe) return format("Put PipeBarrier<PIPE_%s> between them", name_of(pipe));
+    return format("Put SetFlag and WaitFlag<HardEvent::%s_%s> between them", name_of(earlier), name_of(pipe));
+}
+
+class Races : public Observer {
+    void on_access(const Access& access) override {
+        for (int64_t row = 0; row < access.rows; ++row) {
+            uint64_t at = arena_offset(access.data + row * access.stride);
+            const uint64_t end = at + access.bytes;
+            while (at < end) {
+                const uint64_t inside = at % kBlockBytes, length = std::min(end - at, kBlockBytes - inside);
+                const uint64_t blocks = length == kBlockBytes ? (end - at) / kBlockBytes : 1;
+                record(access, at / kBlockBytes, blocks, ((1ULL << length) - 1) << inside);
+                at += blocks * length;
+            }
+        }
+    }
+
+    void on_free(Allocation& allocation) override {
+        HistoryId* first = shadow_ + arena_offset(allocation.data) / kBlockBytes;
+        const uint64_t blocks = ceil_div(allocation.bytes, kBlockBytes);
+        for (uint64_t block = 0; block < blocks; ++block) leave(first[block], 1);
+        discard(first, blocks * sizeof(HistoryId));
+    }
+
+    void record(const Access& access, uint64_t first, uint64_t blocks, uint32_t bytes) {
+        const Past now{access.epoch, access.site, bytes, access.touch};
+        for (HistoryId *run = shadow_ + first, *end = run + blocks; run < end;) {
+            const HistoryId before = *run, after = changed(access, before, now, run - shadow_);
+            const HistoryId* start = run;
+            while (run < end && *run == before) *run++ = after;
+            histories_[after].blocks += run - start;
+            leave(before, run - start);
+        }
+    }
+
+    void leave(HistoryId id, uint64_t blocks) {
+        if (id == kUntouched || (histories_[id].blocks -= blocks) > 0) return;
+        histories_[id].serial = ++serials_;
+        unused_.push_back(id);
+    }
+
+    HistoryId changed(const Access& access, HistoryId before, const Past& now, uint64_t block) {
+        Change& known = changes_[(before * 31 + now.site * 7 + now.bytes % 61) % kRememberedChanges];
+        if (known.from_serial == histories_[before].serial && known.to_serial == histories_[known.to].serial &&
+            known.cause.same_access(now) && known.cause.bytes == now.bytes) {
+            return known.to;
+        }
+        if (unused_.empty()) {
+            unused_.push_back(histories_.size());
+            histories_.push_back({{}, 0, ++serials_});
+        }
+        const HistoryId after = unused_.back();
+        unused_.pop_back();
+        extend(access, histories_[before].accesses, now, block, histories_[after].accesses);
+        known = {histories_[before].serial, histories_[after].serial, after, now};
+        return after;
+    }
+
+    // Checks `now` against a history, and keeps of that only what `now` does not stand in for.
+    static void extend(const Access& access, const std::vector<Past>& before, Past now, uint64_t block,
+                       std::vector<Past>& after) {
+        after.clear();
+        uint32_t repeated = 0;
+        Past rival{};  // Only the latest is reported: ordering it nearly always orders those before it.
+        for (Past past : before) {
+            if (past.epoch.time <= launch_floor) continue;
+            if (past.same_access(now)) {
+                repeated = past.bytes;
+                continue;
+            }
+            if (past.bytes & now.bytes) {
+                const bool ordered = access.core.follows(access.pipe, past.epoch);
+                const bool both_read = past.touch == Touch::Read && now.touch == Touch::Read;
+                if (!ordered && !both_read && !synchronised_by_compiler(access, past)) rival = past;
+                const bool replaced =
+                    both_read ? ordered || past.epoch.agent == now.epoch.agent : now.touch == Touch::Write;
+                if (replaced) past.bytes &= ~now.bytes;
+            }
+            if (past.bytes) after.push_back(past);
+        }
+        if (rival.bytes)
+            report_race(access, rival, arena + block * kBlockBytes + __builtin_ctz(rival.bytes & now.bytes));
+        now.bytes |= repeated;
+        after.push_back(now);
+    }
+
+    // With --cce-auto-sync the compiler orders, on a vector core, V with V and the scalar pipe with any other.
+    static bool synchronised_by_compiler(const Access& access, const Past& past) {
+        Core& core = access.core;
+        const Pipe earlier = pipe_of(past.epoch.agent);
+        if (!running_kernel().auto_sync || core.identity.is_cube || past.epoch.agent / kAgentsInCore != core.index)
+            return false;
+        if (earlier != Pipe::S && access.pipe != Pipe::S && (earlier != Pipe::V || access.pipe != Pipe::V))
+            return false;
+        if (earlier == access.pipe) {
+            core.queue(earlier).clock.near(past.epoch.agent) = access.epoch.time - 1;
+        } else {
+            core.acquire(access.pipe, core.release(earlier));
+        }
+        return true;
+    }
+
+    static void report_race(const Access& access, const Past& past, const uint8_t* address) {
+        if (!is_new(Rule::Race, access.site, past.site)) return;
+        const Core& other = core_at(past.epoch.agent / kAgentsInCore);
+        const Pipe earlier = pipe_of(past.epoch.agent);
+        const bool same_core = &other == &access.core;
+        const std::string first = format("%s on pipe %s%s", call_at(past.site), name_of(earlier),
+                                         same_core ? "" : (" of " + name_of(other)).c_str());
+        const char* doing = past.touch == Touch::Read ? "reading" : "writing";
+        report(
+            Rule::Race, Severity::Error, access.site,
+            format("%s on pipe %s%s %s %s, while %s may still be %s it. %s", call_at(access.site), name_of(access.pipe),
+                   same_core ? "" : (" of " + name_of(access.core)).c_str(), access.verb(), describe(address).c_str(),
+                   first.c_str(), doing, remedy(other, earlier, access.core, access.pipe).c_str()),
+            {{past.site, first + " is " + doing + " here"}});
+    }
+
+    static constexpr uint32_t kRememberedChanges = 512;
+
+    HistoryId* shadow_ = static_cast<HistoryId*>(map_lazily(kArenaBytes / kBlockBytes * sizeof(HistoryId)));
+    std::vector<History> histories_{1};
+    std::vector<HistoryId> unused_;
+    uint64_t serials_ = 0;
+    Change changes_[kRememberedChanges];
+};
+
+}  // namespace
+
+Observer* make_races() { return new Races; }
+
+}  // namespace npuemu

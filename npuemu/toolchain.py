@@ -1,0 +1,170 @@
+"""A folder that stands in for CANN: compiler driver, headers, libraries and CMake package. It is built once."""
+
+import hashlib
+import json
+import os
+import platform
+import shlex
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from kb.catalogue import vendor_headers
+from npuemu.compiler import Compiler, find_compiler, find_program, vector_flags
+from portio.atomic import locked, write_atomically
+from portio.errors import Unavailable
+from portio.process import cpu_count, run_child
+
+PACKAGE = Path(__file__).parent
+RUNTIME_FLAGS = [
+    *("-std=c++17", "-O3", "-fPIC", "-fno-strict-aliasing", "-ffp-contract=fast", "-fno-trapping-math"),
+    *("-fno-math-errno", "-fno-semantic-interposition", "-Wall", "-Wextra"),
+    *("-I", str(PACKAGE / "include"), "-I", str(PACKAGE / "runtime")),
+]
+UNUSED_DAYS = 14
+
+# What CANN's CMake projects link with. Each is the emulator's runtime here.
+_LIBRARIES = """acl_rt ascend_dump ascendc_runtime ascendcl c_sec error_manager ge_common_base graph_base mmpa nnopbase
+    platform profapi register runtime tiling_api unified_dlog""".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    home: Path
+    compiler: Compiler
+
+    @property
+    def driver(self) -> Path:
+        return self.home / "bin" / "bisheng"
+
+    def environment(self) -> dict[str, str]:
+        """What CANN's `set_env.sh` would set. A program's own `python3` is ours, which has NumPy."""
+        inherited = {name: value for name, value in os.environ.items() if name not in ("CXXFLAGS", "CFLAGS", "LDFLAGS")}
+        folders = [str(self.driver.parent), str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]
+        return inherited | {
+            "ASCEND_HOME_PATH": str(self.home),
+            "CMAKE_PREFIX_PATH": str(self.home),
+            "LIBRARY_PATH": str(self.home / "lib64"),
+            "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(self.home / "lib64"), os.getenv("LD_LIBRARY_PATH")])),
+            "PATH": os.pathsep.join(folders),
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+
+
+def runtime_sources() -> list[Path]:
+    return sorted((PACKAGE / "runtime").rglob("*.cpp"), key=lambda source: -source.stat().st_size)
+
+
+def _digest(*parts: object, files: list[Path]) -> str:
+    digest = hashlib.sha256(repr(parts).encode())
+    for file in sorted(files):
+        digest.update(file.name.encode() + file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _package_files(*patterns: str) -> list[Path]:
+    return [file for pattern in patterns for file in PACKAGE.glob(pattern) if file.is_file()]
+
+
+def open_toolchain(
+    cache: Path, compiler_name: str | None = None, tell: Callable[[str], None] | None = None
+) -> Toolchain:
+    """Return the toolchain for this version of the emulator, building it if the cache lacks it."""
+    compiler = find_compiler(compiler_name)
+    find_program("addr2line")
+    files = _package_files("*.py", "include/**/*", "runtime/**/*", "cmake/*")
+    key = _digest(compiler, vector_flags(), vendor_headers(), sys.executable, PACKAGE, files=files)
+    toolchain = Toolchain(cache.absolute() / "toolchains" / key, compiler)
+    try:
+        with locked(toolchain.home.with_suffix(".lock")):
+            if not (toolchain.home / "driver.json").exists():
+                _install(toolchain, tell or (lambda _: None))
+                _evict(toolchain.home.parent)
+            toolchain.home.touch()
+    except OSError as error:
+        reason = f"the build cache {cache} cannot be written: {error.strerror}. Set PORT_CACHE to another folder"
+        raise Unavailable("emulation", reason) from error
+    return toolchain
+
+
+def _install(toolchain: Toolchain, tell: Callable[[str], None]) -> None:
+    home, compiler = toolchain.home, toolchain.compiler
+    shutil.rmtree(home, ignore_errors=True)
+    for source, destination in (("include", "include"), ("cmake", "cmake")):
+        for file in _package_files(f"{source}/**/*"):
+            write_atomically(home / destination / file.relative_to(PACKAGE / source), file.read_bytes())
+    for spelling, ours in vendor_headers().items():
+        if ours and not (home / "include" / spelling).exists():
+            write_atomically(home / "include" / spelling, f"#include <{ours}>\n")
+    (home / "lib64").mkdir()
+    _build_runtime(compiler, home, tell)
+    for name in _LIBRARIES:
+        (home / "lib64" / f"lib{name}.so").symlink_to("libnpuemu.so")
+
+    start = "import sys; sys.path.append(sys.argv[1]); from npuemu.driver import main; sys.exit(main(*sys.argv[2:]))"
+    command = shlex.join([sys.executable, "-I", "-S", "-c", start, str(PACKAGE.parent), str(home)])
+    write_atomically(toolchain.driver, f'#!/bin/sh\nexec {command} "$@"\n', executable=True)
+    by_machine = home / f"{platform.machine()}-linux"
+    (by_machine / "ccec_compiler").mkdir(parents=True)
+    for link, target in (("include", "include"), ("lib64", "lib64"), ("ccec_compiler/bin", "bin")):
+        (by_machine / link).symlink_to(home / target)
+    settings = {"compiler": str(compiler.path), "is_clang": compiler.is_clang, "half_flags": compiler.half_flags}
+    write_atomically(home / "driver.json", json.dumps(settings))
+
+
+def _build_runtime(compiler: Compiler, home: Path, tell: Callable[[str], None]) -> None:
+    """Objects are cached by content apart from the toolchain, so a change to one source rebuilds only that."""
+    flags = [*RUNTIME_FLAGS, *vector_flags()]
+    headers = _digest(
+        compiler,
+        flags,
+        files=_package_files("runtime/**/*.h", "include/npuemu/*.h", "include/acl/*", "include/tiling/**/*"),
+    )
+    objects = home.parent / "runtime"
+    objects.mkdir(exist_ok=True)
+
+    def compile_with(*arguments: str | Path) -> None:
+        done = run_child([compiler.path, *arguments], seconds=600)
+        if done.status != 0:
+            raise Unavailable("emulation", f"{compiler} could not build the emulator:\n{done.output[:2000]}")
+
+    def build(source: Path) -> Path:
+        built = objects / f"{source.stem}-{_digest(headers, files=[source])}.o"
+        if not built.exists():
+            with tempfile.TemporaryDirectory(dir=objects) as scratch:
+                compile_with(*flags, "-c", source, "-o", Path(scratch, "draft.o"))
+                Path(scratch, "draft.o").replace(built)
+        built.touch()
+        return built
+
+    sources, built = runtime_sources(), []
+    pool = ThreadPoolExecutor(cpu_count())
+    try:
+        for done in pool.map(build, sources):
+            built.append(done)
+            tell(f"building the emulator, once: {len(built)} of {len(sources)} files")
+    finally:
+        pool.shutdown(cancel_futures=True)
+    compile_with(
+        "-shared",
+        "-Wl,-soname,libnpuemu.so",
+        "-Wl,-Bsymbolic-functions",
+        *built,
+        "-ldl",
+        "-o",
+        home / "lib64" / "libnpuemu.so",
+    )
+
+
+def _evict(folder: Path) -> None:
+    """Drop the toolchains of other versions, and their objects, once nothing has used them for a while."""
+    for entry in [*folder.iterdir(), *(folder / "runtime").iterdir()]:
+        with suppress(OSError):
+            if entry.suffix != ".lock" and time.time() - entry.stat().st_mtime > UNUSED_DAYS * 86400:
+                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()

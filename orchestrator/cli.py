@@ -1,0 +1,243 @@
+"""The command line. Each command imports what it needs when it runs, which keeps `port --help` quick."""
+
+import json
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+from typer import Argument, Option
+
+from portio.errors import InputError, Unavailable
+
+if TYPE_CHECKING:
+    from orchestrator.result import Result
+    from orchestrator.runs import Run
+    from orchestrator.settings import Settings
+
+BAD_INPUT, UNCHECKED, INTERRUPTED = 2, 3, 130
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    epilog="Exit status: 0 passed, 1 blocked, 2 bad usage or input, 3 unchecked.",
+)
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object. All else goes to standard error.")]
+Target = Annotated[str | None, Option(metavar="NAME", help="The architecture: a5 (the default) or a3.")]
+Soc = Annotated[str | None, Option(metavar="NAME", help="The chip, such as 950pr (the default) or 950pr-28.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Cases to run at once.")]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The time limit for one emulated program.")]
+RunName = Annotated[str, Argument(metavar="RUN", help="A run's name, the start of it, its folder, or `last`.")]
+
+
+def _finish(result: "Result", as_json: bool, root: Path | None = None) -> NoReturn:
+    from orchestrator.display import describe
+
+    print(describe(result, root), file=sys.stderr if as_json else sys.stdout)
+    if as_json:
+        print(json.dumps(result.model_dump(mode="json")))
+    raise typer.Exit(result.exit_code)
+
+
+def _carry_out(run: "Run", settings: "Settings", as_json: bool) -> NoReturn:
+    print(f"run {run.name}", file=sys.stderr, flush=True)
+    try:
+        from orchestrator.porting import carry_out
+        from orchestrator.progress import showing_progress
+
+        with run.claimed(), showing_progress() as progress:
+            result = carry_out(run, settings, progress)
+    except KeyboardInterrupt:
+        print(f"\ninterrupted. Go on with `port resume {run.name}`", file=sys.stderr)
+        raise
+    _finish(result, as_json)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"ascendc-port {version('ascendc-port')}")
+        raise typer.Exit
+
+
+@app.callback()
+def port(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Port operators to Ascend A5, and check AscendC on a CPU emulator."""
+
+
+@app.command()
+def run(
+    op: Annotated[str, Option(metavar="NAME", help="The operator. `port ops` lists them.")],
+    target: Target = None,
+    reference: Annotated[
+        Path | None, Option(metavar="FILE", help="A Python file with a NumPy `reference(...)`.")
+    ] = None,
+    cases: Annotated[Path | None, Option(metavar="FILE", help="Cases in JSON Lines, for the built-in ones.")] = None,
+    pairs: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A template parameter.")] = None,
+    soc: Soc = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Where a bundle that passes goes.")] = None,
+    jobs: Jobs = None,
+    timeout: Timeout = None,
+    as_json: Json = False,
+) -> None:
+    """Write a kernel, run it, and deliver it if it passes the gates."""
+    from orchestrator.request import make_request
+    from orchestrator.runs import create_run
+    from orchestrator.settings import load_settings
+
+    settings = load_settings(target=target, soc=soc, jobs=jobs, timeout=timeout)
+    request = make_request(settings, op, cases, reference, pairs or (), out)
+    _carry_out(create_run(settings.home, request), settings, as_json)
+
+
+@app.command()
+def resume(name: RunName, jobs: Jobs = None, timeout: Timeout = None, as_json: Json = False) -> None:
+    """Go on with a run from its last checkpoint."""
+    from orchestrator.runs import find_run
+    from orchestrator.settings import load_settings
+
+    settings = load_settings(jobs=jobs, timeout=timeout)
+    _carry_out(find_run(settings.home, name), settings, as_json)
+
+
+@app.command()
+def show(name: RunName = "last", as_json: Json = False) -> None:
+    """Print a run's result, and exit as that run did."""
+    from orchestrator.runs import find_run
+    from orchestrator.settings import load_settings
+
+    _finish(find_run(load_settings().home, name).standing(), as_json)
+
+
+def _defines(pairs: list[str]) -> dict[str, str]:
+    defines = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not re.fullmatch(r"[A-Za-z_]\w*(:[A-Z]+)?", name):
+            raise InputError(f"-D takes NAME=VALUE, and was given {pair!r}")
+        defines[name] = value if equals else "1"
+    return defines
+
+
+@app.command()
+def emulate(
+    path: Annotated[Path, Argument(help="A .asc file, or a CMake project, with its own `main`.")],
+    arguments: Annotated[list[str] | None, Argument(metavar="[-- ARGS]", help="Arguments for the program.")] = None,
+    target: Target = None,
+    soc: Soc = None,
+    defines: Annotated[
+        list[str] | None, Option("-D", metavar="NAME=VALUE", help="A CMake variable, or a macro for a file.")
+    ] = None,
+    program: Annotated[str | None, Option(metavar="NAME", help="Which of a project's programs to run.")] = None,
+    before: Annotated[str | None, Option(metavar="CMD", help="A shell command that makes the inputs.")] = None,
+    check: Annotated[str | None, Option(metavar="CMD", help="A shell command that judges the outputs.")] = None,
+    timeout: Timeout = None,
+    as_json: Json = False,
+) -> None:
+    """Build and run an AscendC program on the emulator, with every check on."""
+    from kb.platform import find_platform
+    from npuemu import emulate as emulator
+    from npuemu.toolchain import open_toolchain
+    from orchestrator.progress import Progress
+    from orchestrator.result import Result
+    from orchestrator.settings import load_settings
+
+    settings = load_settings(target=target, soc=soc, timeout=timeout)
+    platform = find_platform(settings.target, settings.soc)
+    source = emulator.locate_source(path)
+    request = emulator.Emulation(
+        source, platform, _defines(defines or []), program, before, check, tuple(arguments or ()), settings.timeout
+    )
+    progress = Progress()  # Plain lines, since the program writes to the terminal too.
+    toolchain = open_toolchain(settings.cache, settings.cxx, progress.tell)
+    echo = (sys.stderr if as_json else sys.stdout).fileno()
+    verdict = emulator.emulate(request, toolchain, echo=echo, tell=progress.stage).verdict
+    result = Result.of(verdict, target=platform.target, soc=platform.soc)
+    _finish(result, as_json, source if source.is_dir() else source.parent)
+
+
+@app.command()
+def ops(
+    name: Annotated[str | None, Argument(help="An operator, to see its contract.")] = None, as_json: Json = False
+) -> None:
+    """List the operators that `run --op` takes."""
+    from orchestrator.listing import as_lines, list_operators
+
+    listed = list_operators(name)
+    lines = (line for operator in listed for line in as_lines(operator, in_full=name is not None))
+    print(json.dumps({"schema": 1, "ops": listed}) if as_json else "\n".join(lines))
+
+
+@app.command()
+def doctor(as_json: Json = False) -> None:
+    """Check that this machine can build and emulate kernels."""
+    from orchestrator.doctor import examine
+    from orchestrator.progress import showing_progress
+    from orchestrator.settings import load_settings
+
+    with showing_progress() as progress:
+        checks = examine(load_settings(), progress)
+    lines = (f"{'ok' if check.ok else 'MISSING':<9}{check.name:<11}{check.detail}" for check in checks)
+    print(
+        json.dumps({"schema": 1, "checks": [check.model_dump() for check in checks]}) if as_json else "\n".join(lines)
+    )
+    raise typer.Exit(0 if all(check.ok for check in checks) else UNCHECKED)
+
+
+def _wants_json() -> bool:
+    own = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
+    return "--json" in own
+
+
+def _refuse(message: str, file: object = None, line: int | None = None) -> NoReturn:
+    if _wants_json():
+        print(json.dumps({"schema": 1, "error": {"message": message, "file": file and str(file), "line": line}}))
+    sys.exit(BAD_INPUT)
+
+
+def _give_up(check: str, reason: str) -> NoReturn:
+    from kernelsrc.findings import NotChecked, Verdict
+    from orchestrator.result import Result
+
+    try:
+        _finish(Result.of(Verdict(not_checked=(NotChecked(check=check, reason=reason),))), _wants_json())
+    except typer.Exit:
+        sys.exit(UNCHECKED)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Cases run side by side, and each golden would otherwise start a thread for every core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="port")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        _refuse(str(error), error.file, error.line)
+    except Unavailable as error:
+        _give_up(error.check, error.reason)
+    except OSError as error:
+        _give_up("this machine", f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except SystemExit as ending:
+        if ending.code == BAD_INPUT:
+            _refuse("bad usage: standard error says what")
+        if ending.code == INTERRUPTED:
+            from portio.process import end_children
+
+            end_children()
+            os._exit(INTERRUPTED)  # Without waiting for threads that are still computing a golden.
+        raise

@@ -1,0 +1,101 @@
+"""The graph, and how a run is started or taken up again.
+
+plan -> write -> static_gates -> run -> run_gates -> finalize
+          ^           |                     |
+          +-----------+------ findings -----+
+"""
+
+import os
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+
+from kernelsrc.bundle import MANIFEST, load_bundle
+from orchestrator.nodes import Nodes
+from orchestrator.state import Record, State, from_state, to_state
+from portio.errors import InputError
+
+MOST_ATTEMPTS = 8
+NODES = ("plan", "write", "static_gates", "run", "run_gates", "finalize")
+
+Graph = CompiledStateGraph[State, None, State, State]
+
+
+def _after_plan(state: State) -> str:
+    plan = from_state(state).plan
+    return "write" if plan and plan.route else END
+
+
+def _after_write(state: State) -> str:
+    return END if from_state(state).gave_up else "static_gates"
+
+
+def _after_gates(onward: str) -> Callable[[State], str]:
+    def choose(state: State) -> str:
+        record = from_state(state)
+        if record.verdict.outcome == "blocked":
+            return END if record.edited or record.attempts >= MOST_ATTEMPTS else "write"
+        return END if onward == "finalize" and record.verdict.outcome == "unchecked" else onward
+
+    return choose
+
+
+def build_graph(nodes: Nodes, checkpoints: SqliteSaver) -> Graph:
+    def announced(name: str) -> Any:
+        def node(state: State) -> State:
+            nodes.judge.progress.stage(name)
+            after: State = getattr(nodes, name)(state)
+            return after
+
+        return node
+
+    graph = StateGraph(State)
+    for name in NODES:
+        graph.add_node(name, announced(name))
+    graph.add_edge(START, "plan")
+    graph.add_conditional_edges("plan", _after_plan, ["write", END])
+    graph.add_conditional_edges("write", _after_write, ["static_gates", END])
+    graph.add_conditional_edges("static_gates", _after_gates("run"), ["run", "write", END])
+    graph.add_edge("run", "run_gates")
+    graph.add_conditional_edges("run_gates", _after_gates("finalize"), ["finalize", "write", END])
+    graph.add_edge("finalize", END)
+    return graph.compile(checkpointer=checkpoints)
+
+
+def drive(nodes: Nodes) -> Record:
+    """Run to the end, from the last checkpoint if there is one."""
+    # A user's LangSmith settings must not send their source anywhere.
+    os.environ.update(
+        dict.fromkeys(
+            ("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING", "LANGCHAIN_TRACING_V2"), "false"
+        )
+    )
+    config: RunnableConfig = {"configurable": {"thread_id": "run"}, "recursion_limit": (MOST_ATTEMPTS + 1) * len(NODES)}
+    try:
+        with closing(sqlite3.connect(nodes.stored.checkpoints, check_same_thread=False)) as connection:
+            graph = build_graph(nodes, SqliteSaver(connection))
+            saved: State | None = graph.get_state(config).values or None  # type: ignore[assignment]
+            if saved:
+                _notice_changes(graph, config, nodes, from_state(saved))
+            graph.invoke(None if saved else to_state(Record()), config, durability="sync")
+            return from_state({"record": graph.get_state(config).values["record"]})
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"the run's checkpoints cannot be used: {error}", nodes.stored.checkpoints) from error
+
+
+def _notice_changes(graph: Graph, config: RunnableConfig, nodes: Nodes, record: Record) -> None:
+    """Evidence holds for one source. A bundle that is gone is written again, and an edited one judged again."""
+    if record.source_sha256 is None:
+        return
+    if not (nodes.stored.bundle / MANIFEST).exists():
+        graph.update_state(config, to_state(Record(plan=record.plan)), as_node="plan")
+    elif (now := load_bundle(nodes.stored.bundle).sha256) != record.source_sha256:
+        graph.update_state(config, to_state(record.about(now, edited=True)), as_node="write")
+    elif record.verdict.outcome == "unchecked":  # What could not be checked then may be possible now.
+        graph.update_state(config, to_state(record.about(now, edited=record.edited)), as_node="write")

@@ -1,0 +1,100 @@
+"""Carries a stored run to its result: the graph, then the report, then the delivery."""
+
+import hashlib
+from collections.abc import Iterable
+
+from kernelsrc.bundle import Bundle
+from kernelsrc.findings import NotChecked, Outcome, Verdict, merge
+from npubox.emulator import EmulatorBox
+from orchestrator.delivery import deliver, write_report
+from orchestrator.graph import drive
+from orchestrator.judging import SANITIZER, Judge
+from orchestrator.nodes import Nodes
+from orchestrator.progress import Progress
+from orchestrator.report import render_report
+from orchestrator.result import Result
+from orchestrator.roster import GATES
+from orchestrator.runs import Run
+from orchestrator.settings import Settings
+from orchestrator.state import Record
+from portio.errors import Unavailable
+
+
+def _beyond_the_emulator(bundle: Bundle) -> Verdict:
+    reasons = {
+        "device build": "no box is configured",
+        "device run": "no box is configured",
+        "speed": "an emulated run says nothing about time on a card",
+    }
+    if bundle.manifest.binding:
+        reasons["torch_npu binding"] = "it was read by the static gates, and not run: that needs torch_npu and a card"
+    if bundle.manifest.tests:
+        reasons["the bundle's own test"] = "it is not part of this run. `port emulate BUNDLE` builds and runs it"
+    return Verdict(
+        not_checked=tuple(NotChecked(check=check, reason=why, required=False) for check, why in reasons.items())
+    )
+
+
+def _worst(outcomes: Iterable[Outcome]) -> Outcome:
+    return max(outcomes, key=("passed", "unchecked", "blocked").index)
+
+
+def _gate_outcomes(record: Record) -> dict[str, Outcome]:
+    """A gate has passed only if it passed the source and every case, the final ones included."""
+    cases = [case for judged in record.judged for case in judged.cases]
+    outcomes = {}
+    for name in (*(gate.rule.value for gate in GATES), SANITIZER):
+        on_source: list[Outcome] = [judged.gates[name] for judged in record.judged if name in judged.gates]
+        on_cases: list[Outcome] = [case.gates.get(name, "unchecked") for case in cases]
+        outcomes[name] = _worst(
+            [*on_source, *on_cases, "passed" if record.final and record.final.cases else "unchecked"]
+        )
+    return outcomes
+
+
+def _cases_sha256(record: Record) -> str:
+    rounds = (each for each in (record.plan and record.plan.practice, record.final_round) if each)
+    hidden = {"cases": {"__all__": {"file", "line"}}}
+    return hashlib.sha256("".join(each.model_dump_json(exclude=hidden) for each in rounds).encode()).hexdigest()
+
+
+def carry_out(run: Run, settings: Settings, progress: Progress) -> Result:
+    request = run.request()
+    task = request.task
+    box = EmulatorBox(task.platform, settings.cache, settings.cxx, settings.timeout, progress.tell)
+    nodes = Nodes(run, Judge(task, box, run.cases, settings.jobs, progress))
+    about = {"run": run.name, "op": task.op, "target": task.platform.target, "soc": task.platform.soc}
+    run.store(None)
+    try:
+        record = drive(nodes)
+    except Unavailable as error:
+        reason = f"{error.reason}. Then go on with `port resume {run.name}`"
+        result = Result.of(Verdict(not_checked=(NotChecked(check=error.check, reason=reason),)), **about)
+        run.store(result)
+        return result
+    if record.plan is None or record.source_sha256 is None:
+        result = Result.of(record.verdict, **about)
+        run.store(result)
+        return result
+
+    bundle = nodes.frozen_bundle(record)
+    verdict = merge([record.verdict, _beyond_the_emulator(bundle)])
+    out = request.out if verdict.outcome == "passed" else None
+    result = Result.of(
+        verdict,
+        **about,
+        route=record.plan.route,
+        bundle=str(out or bundle.root),
+        source_sha256=bundle.sha256,
+        cases_sha256=_cases_sha256(record),
+        gates=_gate_outcomes(record),
+        cases=tuple(case for judged in record.judged for case in judged.cases),
+    )
+    progress.stage("report")
+    write_report(bundle, render_report(result, task, bundle, record))
+    if out is not None:
+        deliver(bundle, out, request.replaceable, settings.home)
+    if verdict.outcome == "passed":
+        nodes.judge.discard_outputs()
+    run.store(result)
+    return result

@@ -1,0 +1,55 @@
+"""REPORT.md: the evidence for a bundle, ready to paste into a pull request."""
+
+import re
+import shlex
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+
+from kb.cards import cards
+from kernelsrc.bundle import Bundle
+from opspec.task import Task
+from orchestrator.result import Result
+from orchestrator.state import Record
+
+
+def as_text(value: object) -> str:
+    """Users' words stay words in Markdown, also inside a table."""
+    escaped = re.sub(r"[\\`*|<>&$~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|\](?=[(\[])", r"\\\g<0>", str(value))
+    return " ".join(escaped.split())
+
+
+def _command(task: Task) -> str:
+    words = ["port", "run", "--op", task.op, "--target", task.platform.target, "--soc", task.platform.soc]
+    if task.cases and task.cases[0].file:
+        words += ["--cases", task.cases[0].file.name]
+    if task.reference:
+        words += ["--reference", task.reference.name]
+    for key, value in task.parameters.items():
+        words += ["--set", f"{key}={value}"]
+    return " ".join(shlex.join(words).split())
+
+
+def render_report(result: Result, task: Task, bundle: Bundle, record: Record) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    # Paths of the user's own files mean nothing to a reviewer.
+    environment.filters |= {
+        "text": as_text,
+        "short": lambda file: Path(file).name if Path(file).is_absolute() else file,
+    }
+    return environment.get_template("REPORT.md.j2").render(
+        result=result,
+        task=task,
+        manifest=bundle.manifest,
+        record=record,
+        cards=[cards()[name] for name in (record.plan.cards if record.plan else ()) if name in cards()],
+        columns=list(dict.fromkeys(column for case in result.cases for column in case.measures)),
+        command=_command(task),
+        version=version("ascendc-port"),
+    )

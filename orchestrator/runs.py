@@ -1,0 +1,121 @@
+"""Runs on disk. Each has a folder under PORT_HOME with its request, its checkpoints, its bundle and its result."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel
+
+from kernelsrc.findings import NotChecked, Verdict
+from opspec.task import Task
+from orchestrator.result import Result
+from portio.atomic import locked, write_atomically
+from portio.errors import InputError, unknown_name
+from portio.text import read_text
+
+Stored = TypeVar("Stored", bound=BaseModel)
+
+
+class Request(BaseModel, frozen=True, ser_json_inf_nan="constants"):
+    """`format` is the version of the whole folder. `replaceable` has the hashes of an earlier delivery in `out`."""
+
+    format: Literal[1] = 1
+    task: Task
+    out: Path | None = None
+    replaceable: dict[str, str] = {}
+
+
+def _read(model: type[Stored], path: Path) -> Stored:
+    try:
+        return model.model_validate(json.loads(read_text(path)))
+    except (ValueError, RecursionError) as error:
+        raise InputError("is damaged, or was written by a later version of port", path) from error
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def bundle(self) -> Path:
+        return self.folder / "bundle"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.folder / "checkpoints.sqlite"
+
+    @property
+    def cases(self) -> Path:
+        return self.folder / "cases"
+
+    def request(self) -> Request:
+        return _read(Request, self.folder / "run.json")
+
+    def result(self) -> Result | None:
+        """None until the run has ended."""
+        path = self.folder / "result.json"
+        return _read(Result, path) if path.exists() else None
+
+    def standing(self) -> Result:
+        """The result, or else `unchecked` with what to do next."""
+        task = self.request().task
+        gap = NotChecked(
+            check="run", reason=f"it has not ended. If it is not still going, use `port resume {self.name}`"
+        )
+        unfinished = Result.of(Verdict(not_checked=(gap,)), run=self.name, op=task.op, target=task.platform.target)
+        return self.result() or unfinished
+
+    def store(self, result: Result | None) -> None:
+        if result is None:
+            (self.folder / "result.json").unlink(missing_ok=True)
+        else:
+            write_atomically(self.folder / "result.json", result.model_dump_json(indent=2) + "\n")
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.folder / "lock", wait=False))
+            except BlockingIOError as error:
+                raise InputError(f"run {self.name} is still going in another process") from error
+            yield
+
+
+def create_run(home: Path, request: Request) -> Run:
+    run = Run(home / "runs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
+    try:
+        write_atomically(run.folder / "run.json", request.model_dump_json(indent=2) + "\n")
+    except OSError as error:
+        raise InputError(
+            f"runs cannot be stored here: {error.strerror}. Set PORT_HOME to another folder", home
+        ) from error
+    return run
+
+
+def all_runs(home: Path) -> list[Run]:
+    """Oldest first."""
+    return [Run(path.parent) for path in sorted(home.glob("runs/*/run.json"), key=lambda path: path.stat().st_mtime)]
+
+
+def find_run(home: Path, name: str) -> Run:
+    """By its name, the start of its name, its folder, or `last`."""
+    if (Path(name) / "run.json").is_file():
+        return Run(Path(name).resolve())
+    runs = all_runs(home)
+    if not runs:
+        raise InputError(f"there is no run {name!r}: {home} holds none. PORT_HOME says where runs are kept")
+    matches = runs[-1:] if name == "last" else [run for run in runs if run.name.startswith(name)]
+    if len(matches) > 1:
+        raise InputError(f"{name!r} starts the names of several runs: {', '.join(run.name for run in matches[-10:])}")
+    if not matches:
+        raise InputError(unknown_name("run", name, [*(run.name for run in runs[-10:]), "last"]))
+    return matches[0]

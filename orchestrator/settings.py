@@ -1,0 +1,71 @@
+"""Settings: flags, then PORT_* variables, then `port.toml` here, then the one in the user's config folder."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from portio.errors import InputError, unknown_name
+from portio.process import cpu_count
+from portio.text import read_text
+
+FILE_NAME = "port.toml"
+
+
+def _user_folder(variable: str, fallback: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / fallback) / "ascendc-port"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PORT_", env_ignore_empty=True, frozen=True)
+
+    format: Literal[1] = 1
+    home: Path = Path(".port")
+    cache: Path = Field(default_factory=lambda: _user_folder("XDG_CACHE_HOME", ".cache"))
+    target: str = "a5"
+    soc: str | None = None
+    cxx: str | None = None
+    jobs: int = Field(default_factory=lambda: min(cpu_count(), 8), ge=1, le=1024)
+    timeout: float = Field(600, gt=0, le=1e6)
+
+
+def _line_of(text: str, key: str) -> int | None:
+    found = re.search(rf"^[ \t\[\"']*{re.escape(key)}\b", text, re.MULTILINE | re.IGNORECASE)
+    return text.count("\n", 0, found.start()) + 1 if found else None
+
+
+def _read_file(path: Path) -> dict[str, tuple[Any, str]]:
+    """Each value with the place that it came from."""
+    if not path.exists():
+        return {}
+    text = read_text(path)
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise InputError(f"is not valid TOML: {error}", path, int(line[1]) if line else None) from error
+    values = {}
+    for written, value in table.items():
+        key, line_number = written.lower(), _line_of(text, written)
+        if key not in Settings.model_fields:
+            raise InputError(unknown_name("setting", written, Settings.model_fields), path, line_number)
+        if key in ("home", "cache") and isinstance(value, str):
+            value = path.parent / os.path.expanduser(value)  # noqa: PTH111  (Path.expanduser raises on `~nobody`)
+        values[key] = (value, f"{path}:{line_number}: {key}")
+    return values
+
+
+def load_settings(**flags: object) -> Settings:
+    values = _read_file(_user_folder("XDG_CONFIG_HOME", ".config") / FILE_NAME) | _read_file(Path(FILE_NAME))
+    values |= {key: (value, f"PORT_{key.upper()}") for key, value in EnvSettingsSource(Settings)().items()}
+    values |= {key: (value, f"--{key}") for key, value in flags.items() if value is not None}
+    try:
+        settings = Settings(**{key: value for key, (value, _) in values.items()})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{values[str(first['loc'][0])][1]} is {first['input']!r}: {first['msg'].lower()}") from error
+    return settings.model_copy(update={"home": settings.home.absolute(), "cache": settings.cache.absolute()})

@@ -1,0 +1,59 @@
+"""What the graph keeps in a checkpoint: paths, hashes and verdicts, and no tensors."""
+
+import json
+from typing import Any, TypedDict
+
+from pydantic import BaseModel
+
+from kernelsrc.findings import Verdict, merge
+from orchestrator.judging import Judged, Ran, Round
+
+
+class Plan(BaseModel, frozen=True):
+    """`route` is None when no worker fits."""
+
+    route: str | None
+    cards: tuple[str, ...]
+    practice: Round
+    verdict: Verdict
+
+
+class Record(BaseModel, frozen=True, ser_json_inf_nan="constants"):
+    """Everything after `source_sha256` is evidence about that source, and goes when the source changes."""
+
+    plan: Plan | None = None
+    attempts: int = 0
+    gave_up: bool = False
+    edited: bool = False
+    source_sha256: str | None = None
+    box: str | None = None
+    inspected: Judged | None = None
+    ran: Ran | None = None
+    practised: Judged | None = None
+    final_round: Round | None = None
+    final: Judged | None = None
+
+    def about(self, source_sha256: str, *, edited: bool = False) -> "Record":
+        return Record(plan=self.plan, attempts=self.attempts + 1, edited=edited, source_sha256=source_sha256)
+
+    @property
+    def judged(self) -> list[Judged]:
+        return [each for each in (self.inspected, self.practised, self.final) if each]
+
+    @property
+    def verdict(self) -> Verdict:
+        return merge([*([self.plan.verdict] if self.plan else []), *(each.verdict for each in self.judged)])
+
+
+class State(TypedDict):
+    """Plain JSON, so that a checkpoint names none of our classes and opens in any later version."""
+
+    record: str
+
+
+def to_state(record: Record, **changes: Any) -> State:
+    return {"record": record.model_copy(update=changes).model_dump_json()}
+
+
+def from_state(state: State) -> Record:
+    return Record.model_validate(json.loads(state["record"]))

@@ -1,0 +1,63 @@
+"""The Family interface, and the rendering that all families share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import jinja2
+from pydantic import BaseModel, ValidationError
+
+from kb.platform import Platform
+from kernelsrc.bundle import Manifest
+from portio.errors import InputError, unknown_name
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Rendered:
+    manifest: Manifest
+    files: dict[str, str]
+
+
+class Family(Protocol):
+    op: str
+    targets: tuple[str, ...]
+    parameters: type[BaseModel]
+
+    def configure(self, platform: Platform, settings: Mapping[str, str]) -> BaseModel:
+        """The parameters with `settings` applied. Raises InputError for a set that the platform cannot hold."""
+
+    def render(self, platform: Platform, settings: Mapping[str, str]) -> Rendered:
+        """The same arguments always give the same bytes."""
+
+
+def apply_settings(model: type[Model], settings: Mapping[str, str]) -> Model:
+    for name in settings.keys() - model.model_fields.keys():
+        raise InputError("--set: " + unknown_name("parameter", name, model.model_fields))
+    try:
+        return model.model_validate(settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"--set {first['loc'][0]}={first['input']}: {first['msg'].lower()}") from error
+
+
+def require_fit(platform: Platform, needs: Mapping[str, int], parameters: BaseModel) -> None:
+    """`needs` gives bytes by memory."""
+    for memory, size in needs.items():
+        if size > (capacity := platform.memories[memory].size):
+            raise InputError(f"--set: {parameters} needs {size:,} bytes of {memory.upper()}, which holds {capacity:,}")
+
+
+def render_folder(folder: Path, **context: object) -> dict[str, str]:
+    """Render each `NAME.j2` below `folder` to `NAME`. Templates may include the shared partials."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([folder, Path(__file__).parent / "partials"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    names = sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*.j2"))
+    return {name.removesuffix(".j2"): environment.get_template(name).render(context) for name in names}
