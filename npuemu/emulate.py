@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from npuemu.program import Run, run_program
 from npuemu.toolchain import Toolchain
 from portio.atomic import locked
 from portio.errors import InputError
+from portio.process import run_child
 
 DEFAULT_SECONDS = 600.0
 PROJECT_FILE = "CMakeLists.txt"
@@ -65,6 +67,15 @@ def _link_entries(root: Path, folder: Path) -> None:
             (folder / entry.name).symlink_to(entry)
 
 
+def _script_environment(toolchain: Toolchain) -> dict[str, str]:
+    """A program's data scripts need NumPy and ml_dtypes. Where the user's `python3` lacks them, ours stands in."""
+    environment = toolchain.environment()
+    probe = "import importlib.util as u, sys; sys.exit(not (u.find_spec('numpy') and u.find_spec('ml_dtypes')))"
+    if run_child(["/usr/bin/env", "python3", "-c", probe], env=environment, seconds=30).status != 0:
+        environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environment["PATH"]])
+    return environment
+
+
 def emulate(
     request: Emulation,
     toolchain: Toolchain,
@@ -93,10 +104,18 @@ def emulate(
         _link_entries(root, workspace)
         _link_entries(root, program.parent)
         tell(f"running {program.name} in {program.parent}")
+        env = _script_environment(toolchain)
 
         def run(*command: str | Path) -> Run:
             return run_program(
-                command, toolchain, request.platform, tree, cwd=program.parent, seconds=request.seconds, echo=echo
+                command,
+                toolchain,
+                request.platform,
+                tree,
+                cwd=program.parent,
+                seconds=request.seconds,
+                echo=echo,
+                env=env,
             )
 
         return _run_and_judge(request, program, run)

@@ -4,7 +4,7 @@ import json
 import signal
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -110,9 +110,13 @@ def run_program(
     cwd: Path,
     seconds: float,
     echo: int | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> Run:
     with tempfile.NamedTemporaryFile(prefix=".npuemu-", suffix=".jsonl", dir=cwd) as report:
-        environment = toolchain.environment() | {"NPUEMU_CHIP": _describe_chip(platform), "NPUEMU_REPORT": report.name}
+        environment = {**(env or toolchain.environment())} | {
+            "NPUEMU_CHIP": _describe_chip(platform),
+            "NPUEMU_REPORT": report.name,
+        }
         start = time.perf_counter()
         process = run_child(command, cwd=cwd, env=environment, seconds=seconds, echo=echo)
         elapsed = time.perf_counter() - start

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import platform
+import re
 import shlex
 import shutil
 import sys
@@ -23,10 +24,10 @@ from portio.process import cpu_count, run_child
 
 PACKAGE = Path(__file__).parent
 RUNTIME_FLAGS = [
-    *("-std=c++17", "-O3", "-fPIC", "-fno-strict-aliasing", "-ffp-contract=fast", "-fno-trapping-math"),
-    *("-fno-math-errno", "-fno-semantic-interposition", "-Wall", "-Wextra"),
-    *("-I", str(PACKAGE / "include"), "-I", str(PACKAGE / "runtime")),
+    *("-std=c++17", "-fPIC", "-fno-strict-aliasing", "-ffp-contract=fast", "-fno-trapping-math"),
+    *("-fno-math-errno", "-fno-omit-frame-pointer", "-fno-semantic-interposition", "-Wall", "-Wextra"),
 ]
+INCLUDE_FOLDERS = (PACKAGE / "include", PACKAGE / "runtime")
 UNUSED_DAYS = 14
 
 # What CANN's CMake projects link with. Each is the emulator's runtime here.
@@ -44,9 +45,9 @@ class Toolchain:
         return self.home / "bin" / "bisheng"
 
     def environment(self) -> dict[str, str]:
-        """What CANN's `set_env.sh` would set. A program's own `python3` is ours, which has NumPy."""
+        """What CANN's `set_env.sh` would set."""
         inherited = {name: value for name, value in os.environ.items() if name not in ("CXXFLAGS", "CFLAGS", "LDFLAGS")}
-        folders = [str(self.driver.parent), str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]
+        folders = [str(self.driver.parent), os.environ.get("PATH", os.defpath)]
         return inherited | {
             "ASCEND_HOME_PATH": str(self.home),
             "CMAKE_PREFIX_PATH": str(self.home),
@@ -66,6 +67,15 @@ def _digest(*parts: object, files: list[Path]) -> str:
     for file in sorted(files):
         digest.update(file.name.encode() + file.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def _with_includes(file: Path, found: set[Path]) -> set[Path]:
+    found.add(file)
+    for name in re.findall(r'^#include "(.+)"', file.read_text("utf-8"), re.MULTILINE):
+        for header in {folder / name for folder in INCLUDE_FOLDERS} - found:
+            if header.exists():
+                _with_includes(header, found)
+    return found
 
 
 def _package_files(*patterns: str) -> list[Path]:
@@ -120,12 +130,6 @@ def _install(toolchain: Toolchain, tell: Callable[[str], None]) -> None:
 
 def _build_runtime(compiler: Compiler, home: Path, tell: Callable[[str], None]) -> None:
     """Objects are cached by content apart from the toolchain, so a change to one source rebuilds only that."""
-    flags = [*RUNTIME_FLAGS, *vector_flags()]
-    headers = _digest(
-        compiler,
-        flags,
-        files=_package_files("runtime/**/*.h", "include/npuemu/*.h", "include/acl/*", "include/tiling/**/*"),
-    )
     objects = home.parent / "runtime"
     objects.mkdir(exist_ok=True)
 
@@ -135,10 +139,15 @@ def _build_runtime(compiler: Compiler, home: Path, tell: Callable[[str], None]) 
             raise Unavailable("emulation", f"{compiler} could not build the emulator:\n{done.output[:2000]}")
 
     def build(source: Path) -> Path:
-        built = objects / f"{source.stem}-{_digest(headers, files=[source])}.o"
+        # The API's tables are many and never hot, so they are optimised only lightly.
+        flags = [*RUNTIME_FLAGS, *vector_flags(), "-O1" if source.parent.name == "api" else "-O3"]
+        key = _digest(compiler, flags, files=list(_with_includes(source, set())))
+        built = objects / f"{source.stem}-{key}.o"
         if not built.exists():
             with tempfile.TemporaryDirectory(dir=objects) as scratch:
-                compile_with(*flags, "-c", source, "-o", Path(scratch, "draft.o"))
+                compile_with(
+                    *flags, *(f"-I{folder}" for folder in INCLUDE_FOLDERS), "-c", source, "-o", Path(scratch, "draft.o")
+                )
                 Path(scratch, "draft.o").replace(built)
         built.touch()
         return built

@@ -3,13 +3,14 @@
 
 #include "npuemu/api/copy.h"
 #include "npuemu/api/cube.h"
-#include "npuemu/api/fixpipe.h"
+#include "npuemu/api/reg.h"
 #include "npuemu/api/sync.h"
 #include "npuemu/api/system.h"
 #include "npuemu/api/tensor.h"
 #include "npuemu/api/vector.h"
-
-#if __NPU_ARCH__ == 3510
-#include "npuemu/api/reg_math.h"
-#include "npuemu/api/reg_memory.h"
+#if __has_include("npuemu/api/queue.h")
+#include "npuemu/api/queue.h"
+#endif
+#if __has_include("npuemu/api/simt.h")
+#include "npuemu/api/simt.h"
 #endif

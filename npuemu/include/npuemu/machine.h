@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <new>
 
 #include "npuemu/numbers.h"
 
@@ -29,6 +30,26 @@ struct Settings {
 };
 
 Settings& settings();
+
+// Storage that the running core keeps under `key` until its block ends. Sets `fresh` if it has none yet.
+void* core_storage(const void* key, size_t bytes, bool is_register, bool& fresh);
+
+// An API family's own state on the running core. InitSocState resets it if it stands for special registers.
+template <typename State, bool IsRegister = false>
+State& core_state() {
+    static_assert(std::is_trivially_destructible_v<State>);
+    static char key;
+    bool fresh = false;
+    void* storage = core_storage(&key, sizeof(State), IsRegister, fresh);
+    return fresh ? *new (storage) State() : *static_cast<State*>(storage);
+}
+
+template <typename State>
+State& special_registers() {
+    return core_state<State, true>();
+}
+
+void reset_special_registers();
 
 // Spans one API call. Findings name the outermost one, and the user's line that made it.
 class Call {
@@ -76,6 +97,11 @@ struct Operand {
     Operand operator+(int64_t bytes) const { return {data + bytes, begin, end, 1}; }
     Space space() const { return space_of(begin ? begin : data); }
 };
+
+// An operand that is known only by its address.
+inline Operand at_address(const void* address, uint32_t alignment = 0) {
+    return {static_cast<uint8_t*>(const_cast<void*>(address)), nullptr, nullptr, alignment};
+}
 
 // The place in a sibling vector core's UB that has the same offset as `operand` has here.
 Operand in_vector_core(const Operand& operand, uint32_t sub_block);

@@ -86,12 +86,18 @@ void shuffle(const Shuffle& pattern, Register& dst, const Register& src);
 void spread(Register& dst, const Register& src, uint32_t width, uint32_t count);
 void deinterleave(uint32_t width, Register& even, Register& odd, const Register& low, const Register& high);
 
-// The first `bytes` bytes of a register from UB.
-void load_vector(Register& dst, const Operand& src, uint32_t bytes = kVectorBytes);
-
 // Blocks of 32 bytes, `block_stride` blocks apart in UB. Only the active lanes are touched; a load zeroes the rest.
 void load_blocks(Register& dst, const Operand& src, uint32_t width, const Predicate& lanes, int64_t block_stride = 1);
 void store_blocks(const Operand& dst, const Register& src, uint32_t width, const Predicate& lanes,
                   int64_t block_stride = 1);
+
+// For the register API, whose `call` needs no Call around these: they are the hot path of a vector function.
+// Each tells its callers apart by its return address, so the API's functions must be NPUEMU_INLINE.
+#define NPUEMU_INLINE __attribute__((always_inline)) inline
+
+// The first `bytes` bytes of a register.
+void load_register(const char* call, Register& dst, const void* src, uint32_t bytes, uint32_t alignment);
+void store_register(const char* call, void* dst, const Register& src, uint32_t width, const Predicate& lanes,
+                    int32_t block_stride = 1);
 
 }  // namespace npuemu

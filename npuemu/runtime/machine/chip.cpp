@@ -6,7 +6,6 @@
 #include "machine/report.h"
 
 namespace npuemu {
-namespace {
 
 // The format is written by npuemu/program.py.
 Chip read_chip() {
@@ -21,13 +20,6 @@ Chip read_chip() {
     }
     if (!whole) give_up("emulation", "NPUEMU_CHIP does not describe a chip. Start this program with `port emulate`");
     return read;
-}
-
-}  // namespace
-
-const Chip& chip() {
-    static const Chip described = read_chip();
-    return described;
 }
 
 }  // namespace npuemu

@@ -17,6 +17,11 @@ struct Chip {
     bool is_a5() const { return arch == 3510; }
 };
 
-const Chip& chip();
+Chip read_chip();
+
+inline const Chip& chip() {
+    static const Chip described = read_chip();
+    return described;
+}
 
 }  // namespace npuemu

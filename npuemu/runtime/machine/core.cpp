@@ -83,6 +83,23 @@ void stop_outside_kernel() {
 const Identity& identity() { return running_core().identity; }
 Settings& settings() { return running_core().settings; }
 
+void* core_storage(const void* key, size_t bytes, bool is_register, bool& fresh) {
+    std::vector<Stored>& stored = running_core().stored;
+    for (const Stored& each : stored) {
+        if (each.key == key) return each.bytes.get();
+    }
+    fresh = true;
+    return stored.emplace_back(Stored{key, is_register, std::make_unique<uint8_t[]>(bytes)}).bytes.get();
+}
+
+void reset_special_registers() {
+    Core& core = running_core();
+    core.settings.control = Settings().control | (core.settings.control & Settings::kKeepInfNan);
+    core.stored.erase(
+        std::remove_if(core.stored.begin(), core.stored.end(), [](const Stored& each) { return each.is_register; }),
+        core.stored.end());
+}
+
 const char* name_of(Pipe pipe) {
     static const char* const kNames[] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "ALL"};
     return kNames[static_cast<int>(pipe)];

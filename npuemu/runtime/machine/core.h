@@ -29,6 +29,12 @@ struct Epoch {
     Time time;
 };
 
+struct Stored {
+    const void* key;
+    bool is_register;
+    std::unique_ptr<uint8_t[]> bytes;
+};
+
 struct Core {
     explicit Core(uint32_t physical) : index(physical), fiber(1 << 20) {}
 
@@ -36,9 +42,11 @@ struct Core {
     Fiber fiber;
     Identity identity = {};
     Settings settings;
+    std::vector<Stored> stored;
     Queue queues[kAgentsInCore];
     uint64_t scratch_used = 0;
     bool memories_used = false;
+    uint32_t streamable_bytes = 0;  // Of UB: see streams.h.
 
     int call_depth = 0;
     uint64_t call_serial = 0;

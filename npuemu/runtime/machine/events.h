@@ -9,7 +9,8 @@
 
 namespace npuemu {
 
-enum class Touch : uint8_t { Read, Write };
+// An atomic update is a write that does not race with other atomic updates.
+enum class Touch : uint8_t { Read, Write, Atomic };
 
 // `rows` runs of `bytes` bytes, `stride` apart. It is announced before it happens.
 struct Access {
@@ -42,6 +43,7 @@ public:
     virtual void on_launch(const Kernel&, Site) {}
     virtual void on_access(const Access&) {}
     virtual void on_product(const Product&) {}
+    virtual void on_core_end(Core&) {}
     virtual void on_transfer(const Transfer&) {}
     virtual void on_free(Allocation&) {}
     virtual void on_operator_begin() {}
@@ -49,11 +51,11 @@ public:
     virtual void on_exit() {}
 };
 
-// Bounds come first, so that no other observer is shown an access outside emulated memory.
-Observer* make_bounds();
-Observer* make_races();
-Observer* make_uninitialised();
-Observer* make_work();
+// An observer's file declares one of these, and so joins the list.
+struct Enrolment {
+    // Bounds are `first`, so that no other observer is shown an access outside emulated memory.
+    explicit Enrolment(Observer* observer, bool first = false);
+};
 
 const std::vector<Observer*>& observers();
 
@@ -61,7 +63,12 @@ const std::vector<Observer*>& observers();
 extern uint64_t vector_lanes;
 
 // Issues the current API call on `pipe`, and shows the observers one of its accesses.
-void announce(Pipe pipe, Touch touch, const Operand& operand, const uint8_t* data, int64_t bytes, int64_t rows = 1,
-              int64_t stride = 0);
+void announce_at(Site site, Pipe pipe, Touch touch, const Operand& operand, const uint8_t* data, int64_t bytes,
+                 int64_t rows, int64_t stride);
+
+inline void announce(Pipe pipe, Touch touch, const Operand& operand, const uint8_t* data, int64_t bytes,
+                     int64_t rows = 1, int64_t stride = 0) {
+    announce_at(current_site(), pipe, touch, operand, data, bytes, rows, stride);
+}
 
 }  // namespace npuemu

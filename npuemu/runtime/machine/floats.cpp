@@ -1,5 +1,9 @@
 #include "machine/floats.h"
 
+#if defined(__F16C__)
+#include <immintrin.h>
+#endif
+
 #include <cmath>
 #include <cstring>
 
@@ -90,7 +94,14 @@ void widen(DType type, const void* src, float* dst, size_t count) {
     if (type == DType::F32) {
         std::memcpy(dst, src, count * sizeof(float));
     } else if (type == DType::F16) {
-        for (size_t index = 0; index < count; ++index) dst[index] = from_half(halves[index]);
+        size_t index = 0;
+#if defined(__F16C__)
+        for (; index + 8 <= count; index += 8) {
+            _mm256_storeu_ps(dst + index,
+                             _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(halves + index))));
+        }
+#endif
+        for (; index < count; ++index) dst[index] = from_half(halves[index]);
     } else {
         for (size_t index = 0; index < count; ++index) dst[index] = as_float(uint32_t{halves[index]} << 16);
     }
@@ -102,6 +113,12 @@ void narrow(DType type, const float* src, uint32_t* dst, size_t count, Rounding 
     if (type == DType::F32) {
         std::memcpy(dst, src, count * sizeof(float));
     } else if (nearest && type == DType::F16) {
+#if defined(__F16C__)
+        for (; !away && !saturate && count >= 8; count -= 8, src += 8, dst += 8) {
+            const __m128i halves = _mm256_cvtps_ph(_mm256_loadu_ps(src), _MM_FROUND_TO_NEAREST_INT);
+            _mm256_storeu_si256(reinterpret_cast<__m256i*>(dst), _mm256_cvtepu16_epi32(halves));
+        }
+#endif
         narrow_to_nearest<to_half>(src, dst, count, away, 0x7C00 - saturate, nan);
     } else if (nearest && type == DType::BF16) {
         narrow_to_nearest<to_bfloat>(src, dst, count, away, 0x7F80 - saturate, nan);

@@ -1,6 +1,6 @@
 #include "machine/gemm.h"
 
-#include <cstring>
+#include <algorithm>
 
 namespace npuemu {
 namespace {
@@ -9,19 +9,21 @@ constexpr int kColumns = 16;
 
 // Keeps `Rows` rows of the result in registers of `Lanes` floats.
 template <int Lanes, int Rows>
-__attribute__((always_inline)) inline void multiply_rows(float* c, const float* a, const float* b, int64_t depth,
-                                                         int64_t pitch) {
+__attribute__((always_inline)) inline void multiply_rows(float* c, Left a, const float* b, int64_t depth) {
     typedef float Vector __attribute__((vector_size(Lanes * sizeof(float)), aligned(4)));
     constexpr int kParts = kColumns / Lanes;
     Vector sums[Rows * kParts];
 #pragma GCC unroll 32
     for (int index = 0; index < Rows * kParts; ++index)
         sums[index] = *reinterpret_cast<const Vector*>(c + index * Lanes);
-    for (int64_t step = 0; step < depth; ++step) {
+    for (; depth > 0; depth -= a.run, a.values += a.pitch) {
+        const float* row_start = a.values;
+        for (const float* end = row_start + std::min(depth, a.run); row_start < end; ++row_start, b += kColumns) {
 #pragma GCC unroll 32
-        for (int index = 0; index < Rows * kParts; ++index) {
-            const Vector column = *reinterpret_cast<const Vector*>(b + step * kColumns + index % kParts * Lanes);
-            sums[index] += a[index / kParts * pitch + step] * column;
+            for (int index = 0; index < Rows * kParts; ++index) {
+                sums[index] +=
+                    row_start[index / kParts * a.run] * *reinterpret_cast<const Vector*>(b + index % kParts * Lanes);
+            }
         }
     }
 #pragma GCC unroll 32
@@ -29,33 +31,31 @@ __attribute__((always_inline)) inline void multiply_rows(float* c, const float* 
 }
 
 template <int Lanes, int Rows>
-__attribute__((always_inline)) inline void multiply_all(float* c, const float* a, const float* b, int64_t rows,
-                                                        int64_t depth, int64_t pitch) {
-    for (; rows >= Rows; rows -= Rows, c += Rows * kColumns, a += Rows * pitch)
-        multiply_rows<Lanes, Rows>(c, a, b, depth, pitch);
-    if constexpr (Rows > 1) multiply_all<Lanes, (Rows > 2 ? 2 : 1)>(c, a, b, rows, depth, pitch);
+__attribute__((always_inline)) inline void multiply_all(float* c, Left a, const float* b, int64_t rows, int64_t depth) {
+    for (; rows >= Rows; rows -= Rows, c += Rows * kColumns, a.values += Rows * a.run)
+        multiply_rows<Lanes, Rows>(c, a, b, depth);
+    if constexpr (Rows > 1) multiply_all<Lanes, (Rows > 2 ? 2 : 1)>(c, a, b, rows, depth);
 }
 
-using Panel = void (*)(float*, const float*, const float*, int64_t, int64_t, int64_t);
+using Panel = void (*)(float*, Left, const float*, int64_t, int64_t);
 
 // NEON has 32 registers of four floats, and SSE2 has 16.
-void panel_baseline(float* c, const float* a, const float* b, int64_t rows, int64_t depth, int64_t pitch) {
+void panel_baseline(float* c, Left a, const float* b, int64_t rows, int64_t depth) {
 #if defined(__aarch64__)
-    multiply_all<4, 4>(c, a, b, rows, depth, pitch);
+    multiply_all<4, 4>(c, a, b, rows, depth);
 #else
-    multiply_all<4, 2>(c, a, b, rows, depth, pitch);
+    multiply_all<4, 2>(c, a, b, rows, depth);
 #endif
 }
 
 #if defined(__x86_64__)
-__attribute__((target("avx2,fma"))) void panel_avx2(float* c, const float* a, const float* b, int64_t rows,
-                                                    int64_t depth, int64_t pitch) {
-    multiply_all<8, 6>(c, a, b, rows, depth, pitch);
+__attribute__((target("avx2,fma"))) void panel_avx2(float* c, Left a, const float* b, int64_t rows, int64_t depth) {
+    multiply_all<8, 6>(c, a, b, rows, depth);
 }
 
-__attribute__((target("avx512f,avx2,fma"))) void panel_avx512(float* c, const float* a, const float* b, int64_t rows,
-                                                              int64_t depth, int64_t pitch) {
-    multiply_all<16, 8>(c, a, b, rows, depth, pitch);
+__attribute__((target("avx512f,avx2,fma"))) void panel_avx512(float* c, Left a, const float* b, int64_t rows,
+                                                              int64_t depth) {
+    multiply_all<16, 8>(c, a, b, rows, depth);
 }
 #endif
 
@@ -69,9 +69,9 @@ Panel widest_panel() {
 
 }  // namespace
 
-void multiply_panel(float* c, const float* a, const float* b, int64_t rows, int64_t depth, int64_t pitch) {
+void multiply_panel(float* c, Left a, const float* b, int64_t rows, int64_t depth) {
     static const Panel panel = widest_panel();
-    panel(c, a, b, rows, depth, pitch);
+    panel(c, a, b, rows, depth);
 }
 
 }  // namespace npuemu

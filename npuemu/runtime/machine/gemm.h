@@ -5,7 +5,13 @@
 
 namespace npuemu {
 
-// c[rows][16] += a[rows][depth] * b[depth][16], where a row of `a` is `pitch` floats from the next.
-void multiply_panel(float* c, const float* a, const float* b, int64_t rows, int64_t depth, int64_t pitch);
+// A matrix in slabs of `run` columns. A row's run is contiguous, and one slab starts `pitch` floats after another.
+struct Left {
+    const float* values;
+    int64_t run, pitch;
+};
+
+// c[rows][16] += a[rows][depth] * b[depth][16]
+void multiply_panel(float* c, Left a, const float* b, int64_t rows, int64_t depth);
 
 }  // namespace npuemu

@@ -7,6 +7,7 @@
 #include "machine/events.h"
 #include "machine/memory.h"
 #include "machine/report.h"
+#include "machine/streams.h"
 
 namespace npuemu {
 namespace {
@@ -31,6 +32,7 @@ struct Launch {
 
 Launch* active = nullptr;
 std::optional<uint32_t> configured_blocks;
+Site configured_at = kNoSite;
 
 std::vector<Team> form_teams(const Kernel& kernel, uint32_t blocks) {
     std::vector<Team> teams(std::min(blocks, kernel.cubes ? chip().cube_cores : chip().vector_cores));
@@ -45,6 +47,8 @@ std::vector<Team> form_teams(const Kernel& kernel, uint32_t blocks) {
 
 void run_core() {
     active->run(active->body);
+    end_streams();
+    for (Observer* observer : observers()) observer->on_core_end(*current_core);
     retire_flags(*current_core);
 }
 
@@ -62,6 +66,8 @@ void start_block(const Team& team) {
         core->identity = {is_cube, block, active->blocks, paired ? core->index % kCoresInCluster - 1 : 0,
                           paired ? active->kernel.vectors : 1};
         core->settings = {};
+        core->stored.clear();
+        core->streamable_bytes = is_cube || !chip().is_a5() ? 0 : capacity_of(Space::UB);
         core->acquire(Pipe::S, before);
         if (used) forget_contents(core->index);
         core->memories_used = false;
@@ -165,10 +171,13 @@ void wait_until(const std::function<bool()>& ready, const std::function<std::str
     active->waiting[core.index] = {};
 }
 
-void configure(uint32_t blocks, uint32_t, void*) { configured_blocks = blocks; }
+void configure(uint32_t blocks, uint32_t, void*) {
+    configured_blocks = blocks;
+    configured_at = unwound_site();
+}
 
 void launch(const Kernel& kernel, void (*run)(const void*), const void* body) {
-    const Site site = unwound_site();
+    const Site site = configured_blocks ? configured_at : unwound_site();
     if (active || !configured_blocks) {
         refuse_launch(Rule::UnsupportedOnTarget, site,
                       format("%s is a kernel, and only host code can start one, with <<<>>>", kernel.name));

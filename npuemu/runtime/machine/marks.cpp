@@ -25,7 +25,7 @@ Mark after_use(Mark mark, Use use) {
     return mark_for({origins[mark].read == kNoSite ? site : origins[mark].read, site}, kLastCopied + 1, kLastComputed);
 }
 
-void note_use(Mark* marks, size_t count, Use use) {
+void note_undefined_use(Mark* marks, size_t count, Use use) {
     const Mark lowest = range_of(marks, count).lowest, limit = highest_changed_by(use);
     if (lowest > limit) return;
     const Mark used = after_use(lowest, use);

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "machine/simd.h"
 #include "machine/site.h"
 
 namespace npuemu {
@@ -24,7 +25,21 @@ enum class Use { Copy, Compute };
 
 // The mark that a value has after the current API call has used it.
 Mark after_use(Mark mark, Use use);
-void note_use(Mark* marks, size_t count, Use use);
+
+inline bool any_undefined(const Mark* marks, size_t count) {
+    Bytes lowest = ~Bytes{};
+    size_t index = 0;
+    for (; index + kHostBytes <= count; index += kHostBytes) lowest = lesser(lowest, load_bytes(marks + index));
+    bool found = any(reinterpret_cast<Bytes>(lowest <= kLastComputed));
+    for (; index < count; ++index) found |= is_undefined(marks[index]);
+    return found;
+}
+
+void note_undefined_use(Mark* marks, size_t count, Use use);
+
+inline void note_use(Mark* marks, size_t count, Use use) {
+    if (any_undefined(marks, count)) note_undefined_use(marks, count, use);
+}
 
 // The call that read unwritten memory, and the call that computed with it, as far as a mark tells.
 struct Origin {
@@ -34,23 +49,49 @@ struct Origin {
 Origin origin_of(Mark mark);
 
 struct MarkRange {
-    Mark lowest = kDefined, highest = kNeverWritten;
+    Mark lowest, highest;
+};
 
+// The range of several runs of marks.
+class MarkScan {
+public:
     void include(const Mark* marks, size_t count) {
-        Mark low = lowest, high = highest;
-        for (size_t index = 0; index < count; ++index) {
-            low = std::min(low, marks[index]);
-            high = std::max(high, marks[index]);
+        Bytes low = lowest_, high = highest_;
+        size_t index = 0;
+        for (; index + kHostBytes <= count; index += kHostBytes) {
+            low = lesser(low, load_bytes(marks + index));
+            high = greater(high, load_bytes(marks + index));
         }
-        lowest = low;
-        highest = high;
+        for (; index < count; ++index) {
+            low = lesser(low, Bytes{} + marks[index]);
+            high = greater(high, Bytes{} + marks[index]);
+        }
+        lowest_ = low;
+        highest_ = high;
     }
+
+    MarkRange range() const {
+        Mark low[kHostBytes], high[kHostBytes];
+        store_bytes(low, lowest_);
+        store_bytes(high, highest_);
+        MarkRange found{kDefined, kNeverWritten};
+        for (Mark mark : low) found.lowest = mark < found.lowest ? mark : found.lowest;
+        for (Mark mark : high) found.highest = mark > found.highest ? mark : found.highest;
+        return found;
+    }
+
+private:
+    Bytes lowest_ = ~Bytes{}, highest_ = {};
 };
 
 inline MarkRange range_of(const Mark* marks, size_t count) {
-    MarkRange range;
-    range.include(marks, count);
-    return range;
+    if (count <= 8) {
+        const auto [low, high] = std::minmax_element(marks, marks + count);
+        return count ? MarkRange{*low, *high} : MarkRange{kDefined, kNeverWritten};
+    }
+    MarkScan scan;
+    scan.include(marks, count);
+    return scan.range();
 }
 
 }  // namespace npuemu

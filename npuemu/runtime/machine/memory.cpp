@@ -24,7 +24,8 @@ int open_depth = 0;
 void protect_global(int protection) { mprotect(arena + kGlobalBegin, highest - kGlobalBegin, protection); }
 
 uint8_t* map_arena() {
-    auto* mapped = static_cast<uint8_t*>(map_lazily(2 * kArenaBytes));
+    auto* mapped =
+        reinterpret_cast<uint8_t*>(round_up(reinterpret_cast<intptr_t>(map_lazily(2 * kArenaBytes + kGap)), kGap));
     mprotect(mapped + kGlobalBegin, kArenaBytes - kGlobalBegin, PROT_NONE);
     return mapped;
 }
@@ -70,6 +71,10 @@ uint8_t* allocate(uint64_t bytes) {
     if (offset + span > kArenaBytes) return nullptr;
     next_free = offset + span;
     highest = std::max(highest, next_free);
+    if (bytes >= kGap) {
+        for (uint8_t* plane : {arena + offset, marks_of(arena + offset)})
+            madvise(plane, round_up(bytes, kGap), MADV_HUGEPAGE);
+    }
     allocations.emplace(arena + offset, Allocation{arena + offset, bytes, current_site()});
     return arena + offset;
 }

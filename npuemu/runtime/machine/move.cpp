@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "machine/events.h"
+#include "machine/fractal.h"
 #include "machine/marks.h"
 
 namespace npuemu {
@@ -63,6 +64,11 @@ void copy_plane(uint8_t* dst, const uint8_t* src, int64_t bytes, Axis inner, Axi
     }
 }
 
+bool transposes_fractal(int64_t bytes, const Axis& inner, const Axis& outer) {
+    return bytes == 2 && inner.count == kFractalRows && outer.count == kFractalRows && inner.dst_stride == 2 &&
+           inner.src_stride == kBlockBytes && outer.dst_stride == kBlockBytes && outer.src_stride == 2;
+}
+
 void copy(uint8_t* dst, const uint8_t* src, int64_t bytes, const Axis* axes, int depth) {
     if (depth > 2) {
         const Axis& axis = axes[depth - 1];
@@ -72,6 +78,7 @@ void copy(uint8_t* dst, const uint8_t* src, int64_t bytes, const Axis* axes, int
         return;
     }
     const Axis once{1, 0, 0}, inner = depth > 0 ? axes[0] : once, outer = depth > 1 ? axes[1] : once;
+    if (transposes_fractal(bytes, inner, outer)) return transpose_fractal<uint16_t>(dst, src);
     switch (bytes) {
         case 1: return copy_plane<1>(dst, src, bytes, inner, outer);
         case 2: return copy_plane<2>(dst, src, bytes, inner, outer);
@@ -96,8 +103,9 @@ void move(Pipe pipe, const Operand& dst, const Operand& src, int64_t bytes, std:
     to.announce_as(pipe, Touch::Write);
     copy(dst.data, src.data, bytes, axes.begin(), axes.size());
 
-    MarkRange range;
-    from.for_each_run([&](const uint8_t* run, int64_t count) { range.include(marks_of(run), count); });
+    MarkScan scan;
+    from.for_each_run([&](const uint8_t* run, int64_t count) { scan.include(marks_of(run), count); });
+    const MarkRange range = scan.range();
     if (range.lowest == range.highest) {
         const Mark mark = after_use(range.lowest, Use::Copy);
         return to.for_each_run([&](uint8_t* run, int64_t count) { std::memset(marks_of(run), mark, count); });
@@ -113,7 +121,7 @@ void fill(Pipe pipe, const Operand& dst, uint64_t bits, uint32_t width, int64_t 
     if (is_empty(bytes, axes)) return;
     const Footprint to(dst, bytes, axes, &Axis::dst_stride);
     to.announce_as(pipe, Touch::Write);
-    for (; width < sizeof(bits); width *= 2) bits = (bits & ((1ULL << 8 * width) - 1)) * ((1ULL << 8 * width) + 1);
+    bits = repeated(bits, width);
     to.for_each_run([&](uint8_t* run, int64_t count) {
         int64_t done = 0;
         for (; done + 8 <= count; done += 8) std::memcpy(run + done, &bits, 8);

@@ -4,6 +4,7 @@
 #include "machine/events.h"
 #include "machine/marks.h"
 #include "machine/predicate.h"
+#include "machine/streams.h"
 
 namespace npuemu {
 namespace {
@@ -60,6 +61,12 @@ void copy_pieces(const Shuffle& pattern, Register& dst, const Register& src) {
     }
 }
 
+inline void copy_run(uint8_t* dst, const uint8_t* src, uint32_t bytes) {
+    if (bytes == kVectorBytes) return copy_fixed<kVectorBytes>(dst, src);
+    if (bytes == kBlockBytes) return copy_fixed<kBlockBytes>(dst, src);
+    std::memcpy(dst, src, bytes);
+}
+
 void require_ub(const Operand& operand) {
     const Space space = locate(operand.begin ? operand.begin : operand.data);
     if (space == Space::UB || space == Space::Scratch) return;
@@ -96,7 +103,7 @@ void for_each_active_run(Touch touch, const Operand& operand, const Predicate& b
 
 }  // namespace
 
-Register::Register() { std::memset(marks, kNeverWritten, kVectorBytes); }
+Register::Register() { fill_fixed<kVectorBytes>(marks, Bytes{} + kNeverWritten); }
 
 Predicate first_lanes(uint32_t width, uint32_t count, uint32_t step) {
     Predicate lanes{};
@@ -124,8 +131,8 @@ void commit(Register& dst, const uint8_t* data, const uint8_t* marks, uint32_t w
     const Predicate bytes = active_bytes(*active.lanes, width);
     vector_lanes += kVectorBytes / width;
     if (is_full(bytes)) {
-        std::memmove(dst.data, data, kVectorBytes);
-        std::memmove(dst.marks, marks, kVectorBytes);
+        copy_fixed<kVectorBytes>(dst.data, data);
+        copy_fixed<kVectorBytes>(dst.marks, marks);
         return;
     }
     const Register& rest = active.merge ? dst : zeroes();
@@ -134,10 +141,8 @@ void commit(Register& dst, const uint8_t* data, const uint8_t* marks, uint32_t w
 }
 
 void broadcast(Register& dst, uint32_t width, uint64_t bits) {
-    for (; width < sizeof(bits); width *= 2) bits = (bits & ((1ULL << 8 * width) - 1)) * ((1ULL << 8 * width) + 1);
-    for (uint32_t byte = 0; byte < kVectorBytes; byte += sizeof(bits))
-        std::memcpy(dst.data + byte, &bits, sizeof(bits));
-    std::memset(dst.marks, kDefined, kVectorBytes);
+    fill_fixed<kVectorBytes>(dst.data, splat(bits, width));
+    fill_fixed<kVectorBytes>(dst.marks, Bytes{} + kDefined);
 }
 
 void select(uint32_t width, const Predicate& take_a, Register& dst, const Register& a, const Register& b) {
@@ -147,12 +152,18 @@ void select(uint32_t width, const Predicate& take_a, Register& dst, const Regist
 }
 
 void shuffle(const Shuffle& pattern, Register& dst, const Register& src) {
-    Register result = zeroes();
-    copy_pieces(pattern, result, src);
-    dst = result;
+    if (&dst == &src) return shuffle(pattern, dst, Register(src));
+    broadcast(dst, 1, 0);
+    copy_pieces(pattern, dst, src);
 }
 
 void spread(Register& dst, const Register& src, uint32_t width, uint32_t count) {
+    if (count == 1 && width <= sizeof(uint64_t)) {
+        const uint64_t value = *reinterpret_cast<const uint64_t*>(src.data),
+                       marks = *reinterpret_cast<const uint64_t*>(src.marks);
+        fill_fixed<kVectorBytes>(dst.data, splat(value, width));
+        return fill_fixed<kVectorBytes>(dst.marks, splat(marks, width));
+    }
     const uint32_t share = kVectorBytes / count;
     const Register values = src;
     for (uint32_t value = 0; value < count; ++value) {
@@ -169,20 +180,45 @@ void deinterleave(uint32_t width, Register& even, Register& odd, const Register&
     }
 }
 
-void load_vector(Register& dst, const Operand& src, uint32_t bytes) {
-    require_ub(src);
-    announce(Pipe::V, Touch::Read, src, src.data, bytes);
-    std::memcpy(dst.data, src.data, bytes);
-    std::memcpy(dst.marks, marks_of(src.data), bytes);
+void load_register(const char* call, Register& dst, const void* src, uint32_t bytes, uint32_t alignment) {
+    const Piece piece{static_cast<int32_t>(bytes), 1, 0};
+    if (!add_to_stream(__builtin_return_address(0), call, Touch::Read, src, piece, alignment)) {
+        const Call scope(call);
+        const Operand operand = at_address(src, alignment);
+        require_ub(operand);
+        announce(Pipe::V, Touch::Read, operand, operand.data, bytes);
+    }
+    copy_run(dst.data, static_cast<const uint8_t*>(src), bytes);
+    copy_run(dst.marks, marks_of(src), bytes);
+    if (!any_undefined(marks_of(src), bytes)) return;
+    const Call scope(call);
     note_use(dst.marks, bytes, Use::Compute);
 }
 
+void store_register(const char* call, void* dst, const Register& src, uint32_t width, const Predicate& lanes,
+                    int32_t block_stride) {
+    const Predicate bytes = active_bytes(lanes, width);
+    const bool full = is_full(bytes), low_half = !~(bytes.bits[0] & bytes.bits[1]) && !(bytes.bits[2] | bytes.bits[3]);
+    const int32_t blocks = full ? kVectorBlocks : kVectorBlocks / 2, stride = block_stride * kBlockBytes;
+    const Piece piece = block_stride == 1 ? Piece{blocks * stride, 1, 0} : Piece{kBlockBytes, blocks, stride};
+    if (!(full || low_half) || any_undefined(src.marks, blocks * kBlockBytes) ||
+        !add_to_stream(__builtin_return_address(0), call, Touch::Write, dst, piece, kBlockBytes)) {
+        const Call scope(call);
+        return store_blocks(at_address(dst, kBlockBytes), src, width, lanes, block_stride);
+    }
+    auto* address = static_cast<uint8_t*>(dst);
+    for (int32_t block = 0; block < blocks; ++block, address += stride) {
+        copy_fixed<kBlockBytes>(address, src.data + block * kBlockBytes);
+        copy_fixed<kBlockBytes>(marks_of(address), src.marks + block * kBlockBytes);
+    }
+}
+
 void load_blocks(Register& dst, const Operand& src, uint32_t width, const Predicate& lanes, int64_t block_stride) {
-    dst = zeroes();
+    broadcast(dst, 1, 0);
     for_each_active_run(Touch::Read, src, active_bytes(lanes, width), block_stride,
                         [&](uint32_t offset, const uint8_t* address, uint32_t length) {
-                            std::memcpy(dst.data + offset, address, length);
-                            std::memcpy(dst.marks + offset, marks_of(address), length);
+                            copy_run(dst.data + offset, address, length);
+                            copy_run(dst.marks + offset, marks_of(address), length);
                         });
     note_use(dst.marks, kVectorBytes, Use::Compute);
 }
@@ -190,12 +226,12 @@ void load_blocks(Register& dst, const Operand& src, uint32_t width, const Predic
 void store_blocks(const Operand& dst, const Register& src, uint32_t width, const Predicate& lanes,
                   int64_t block_stride) {
     Mark marks[kVectorBytes];
-    std::memcpy(marks, src.marks, kVectorBytes);
+    copy_fixed<kVectorBytes>(marks, src.marks);
     note_use(marks, kVectorBytes, Use::Compute);  // A register that nothing was loaded into.
     for_each_active_run(Touch::Write, dst, active_bytes(lanes, width), block_stride,
                         [&](uint32_t offset, uint8_t* address, uint32_t length) {
-                            std::memcpy(address, src.data + offset, length);
-                            std::memcpy(marks_of(address), marks + offset, length);
+                            copy_run(address, src.data + offset, length);
+                            copy_run(marks_of(address), marks + offset, length);
                         });
 }
 

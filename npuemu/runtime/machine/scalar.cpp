@@ -16,7 +16,7 @@ void touch_scalar(Touch touch, const Operand& operand, uint64_t bytes) {
 
 __attribute__((noinline)) void touch_by_pointer(Touch touch, const void* address, uint64_t bytes) {
     Call call(touch == Touch::Read ? "a load through a pointer" : "a store through a pointer");
-    touch_scalar(touch, {static_cast<uint8_t*>(const_cast<void*>(address)), nullptr, nullptr, 1}, bytes);
+    touch_scalar(touch, at_address(address, 1), bytes);
 }
 
 inline void hook(Touch touch, const void* address, uint64_t bytes) {

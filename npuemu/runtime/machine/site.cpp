@@ -6,7 +6,7 @@
 #include <cstring>
 #include <vector>
 
-#include "machine/core.h"
+#include "machine/streams.h"
 
 namespace npuemu {
 namespace {
@@ -21,6 +21,17 @@ Site& slot_for(const Trace& trace) {
     for (size_t probe = hash * 0x9E3779B97F4A7C15ULL >> 40;; ++probe) {
         Site& slot = slots[probe & (slots.size() - 1)];
         if (slot == kNoSite || std::memcmp(&traces[slot], &trace, sizeof(Trace)) == 0) return slot;
+    }
+}
+
+// Kernels are built with frame pointers. On x86-64 and AArch64 a frame holds the next frame, then a return address.
+void walk_frames(const char* call, void* innermost, Trace& trace) {
+    trace.call = call;
+    auto* frame = static_cast<uintptr_t*>(innermost);
+    for (uintptr_t& address : trace.returns) {
+        const bool on_stack = current_fiber->holds(frame);
+        address = on_stack ? frame[1] : 0;
+        if (on_stack) frame = reinterpret_cast<uintptr_t*>(frame[0]);
     }
 }
 
@@ -68,19 +79,19 @@ Site current_site() {
     return core->site;
 }
 
+Site site_of_caller(const char* call) {
+    Trace trace;
+    walk_frames(call, __builtin_frame_address(0), trace);
+    return intern(trace);
+}
+
 Call::Call(const char* name) {
     Core& core = running_core();
+    end_streams();
     ++core.call_serial;
     if (core.call_depth++ > 0) return;
     core.site = kNoSite;
-    core.trace.call = name;
-    // Kernels are built with frame pointers. On x86-64 and AArch64 a frame holds the next frame, then a return address.
-    auto* frame = static_cast<uintptr_t*>(__builtin_frame_address(0));
-    for (uintptr_t& address : core.trace.returns) {
-        const bool on_stack = current_fiber->holds(frame);
-        address = on_stack ? frame[1] : 0;
-        if (on_stack) frame = reinterpret_cast<uintptr_t*>(frame[0]);
-    }
+    walk_frames(name, __builtin_frame_address(0), core.trace);
 }
 
 Call::~Call() { --current_core->call_depth; }

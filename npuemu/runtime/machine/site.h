@@ -11,7 +11,7 @@ constexpr Site kNoSite = 0;
 
 struct Trace {
     const char* call = nullptr;
-    std::array<uintptr_t, 7> returns = {};
+    std::array<uintptr_t, 9> returns = {};
 };
 
 Site intern(const Trace& trace);
@@ -19,6 +19,9 @@ const Trace& trace_of(Site site);
 
 // The API call that a kernel is in, or else the host's call stack.
 Site current_site();
+
+// The kernel's call stack, outside any API call.
+Site site_of_caller(const char* call);
 
 // The call stack by the unwinder: slow, but it needs no frame pointers and sees through a signal.
 Site unwound_site();

@@ -67,8 +67,7 @@ class Bounds : public Observer {
     }
 };
 
+const Enrolment enrolment(new Bounds, true);
+
 }  // namespace
-
-Observer* make_bounds() { return new Bounds; }
-
 }  // namespace npuemu

@@ -7,6 +7,7 @@
 #include "machine/chip.h"
 #include "machine/events.h"
 #include "machine/report.h"
+#include "machine/simd.h"
 
 namespace npuemu {
 namespace {
@@ -53,16 +54,18 @@ std::string remedy(const Core& earlier_core, Pipe earlier, const Core& core, Pip
 
 class Races : public Observer {
     void on_access(const Access& access) override {
+        Step step;
         for (int64_t row = 0; row < access.rows; ++row) {
             uint64_t at = arena_offset(access.data + row * access.stride);
             const uint64_t end = at + access.bytes;
             while (at < end) {
                 const uint64_t inside = at % kBlockBytes, length = std::min(end - at, kBlockBytes - inside);
                 const uint64_t blocks = length == kBlockBytes ? (end - at) / kBlockBytes : 1;
-                record(access, at / kBlockBytes, blocks, ((1ULL << length) - 1) << inside);
+                record(access, step, at / kBlockBytes, blocks, ((1ULL << length) - 1) << inside);
                 at += blocks * length;
             }
         }
+        settle(step);
     }
 
     void on_free(Allocation& allocation) override {
@@ -72,15 +75,34 @@ class Races : public Observer {
         discard(first, blocks * sizeof(HistoryId));
     }
 
-    void record(const Access& access, uint64_t first, uint64_t blocks, uint32_t bytes) {
-        const Past now{access.epoch, access.site, bytes, access.touch};
+    // The change that one access is making now, and to how many blocks it has made it.
+    struct Step {
+        HistoryId before = kUntouched, after = kUntouched;
+        uint32_t bytes = 0;
+        uint64_t blocks = 0;
+    };
+
+    void record(const Access& access, Step& step, uint64_t first, uint64_t blocks, uint32_t bytes) {
+        constexpr int64_t kAtOnce = kHostBytes / sizeof(HistoryId);
         for (HistoryId *run = shadow_ + first, *end = run + blocks; run < end;) {
-            const HistoryId before = *run, after = changed(access, before, now, run - shadow_);
-            const HistoryId* start = run;
+            const HistoryId before = *run, *start = run;
+            if (before != step.before || bytes != step.bytes) {
+                settle(step);
+                step = {before,
+                        changed(access, before, {access.epoch, access.site, bytes, access.touch}, run - shadow_),
+                        bytes};
+            }
+            const HistoryId after = step.after;
+            const Bytes old_ids = splat(before, sizeof(HistoryId)), new_ids = splat(after, sizeof(HistoryId));
+            for (; end - run >= kAtOnce && !any(load_bytes(run) ^ old_ids); run += kAtOnce) store_bytes(run, new_ids);
             while (run < end && *run == before) *run++ = after;
-            histories_[after].blocks += run - start;
-            leave(before, run - start);
+            step.blocks += run - start;
         }
+    }
+
+    void settle(const Step& step) {
+        histories_[step.after].blocks += step.blocks;
+        leave(step.before, step.blocks);
     }
 
     void leave(HistoryId id, uint64_t blocks) {
@@ -120,10 +142,10 @@ class Races : public Observer {
             }
             if (past.bytes & now.bytes) {
                 const bool ordered = access.core.follows(access.pipe, past.epoch);
-                const bool both_read = past.touch == Touch::Read && now.touch == Touch::Read;
-                if (!ordered && !both_read && !synchronised_by_compiler(access, past)) rival = past;
+                const bool compatible = past.touch == now.touch && now.touch != Touch::Write;
+                if (!ordered && !compatible && !synchronised_by_compiler(access, past)) rival = past;
                 const bool replaced =
-                    both_read ? ordered || past.epoch.agent == now.epoch.agent : now.touch == Touch::Write;
+                    compatible ? ordered || past.epoch.agent == now.epoch.agent : now.touch == Touch::Write;
                 if (replaced) past.bytes &= ~now.bytes;
             }
             if (past.bytes) after.push_back(past);
@@ -175,8 +197,7 @@ class Races : public Observer {
     Change changes_[kRememberedChanges];
 };
 
+const Enrolment enrolment(new Races);
+
 }  // namespace
-
-Observer* make_races() { return new Races; }
-
 }  // namespace npuemu

@@ -87,8 +87,7 @@ class Uninitialised : public Observer {
     std::map<const uint8_t*, Site> results_;  // The last store to each allocation, while it is unread.
 };
 
+const Enrolment enrolment(new Uninitialised);
+
 }  // namespace
-
-Observer* make_uninitialised() { return new Uninitialised; }
-
 }  // namespace npuemu

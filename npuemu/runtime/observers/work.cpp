@@ -63,8 +63,7 @@ class Work : public Observer {
     std::map<std::string, uint64_t> kernel_bytes_;
 };
 
+const Enrolment enrolment(new Work);
+
 }  // namespace
-
-Observer* make_work() { return new Work; }
-
 }  // namespace npuemu

@@ -1,6 +1,7 @@
 // Loads into L0A and L0B, and Mmad.
 #pragma once
 
+#include "npuemu/api/fixpipe.h"
 #include "npuemu/api/tensor.h"
 
 namespace AscendC {

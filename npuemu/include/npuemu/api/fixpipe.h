@@ -3,6 +3,8 @@
 
 #include "npuemu/api/tensor.h"
 
+enum QuantMode_t { NoQuant, F322F16, F322BF16 };
+
 namespace AscendC {
 
 enum class CO2Layout : uint8_t { NZ, ROW_MAJOR, COLUMN_MAJOR };

@@ -25,10 +25,6 @@ enum class DataCopyMode { DATA_BLOCK_COPY };
 
 namespace npuemu {
 
-inline Operand in_ub(const void* address, uint32_t alignment = kBlockBytes) {
-    return {static_cast<uint8_t*>(const_cast<void*>(address)), nullptr, nullptr, alignment};
-}
-
 // 1, 2 or 4 for the B8, B16 and B32 members of a family of modes.
 template <typename Mode>
 constexpr uint32_t width_in_family(Mode mode, Mode b8) {
@@ -36,9 +32,9 @@ constexpr uint32_t width_in_family(Mode mode, Mode b8) {
 }
 
 // Loads `count` values of `width` bytes, and repeats each until together they fill the register.
-inline void load_repeated(Register& dst, const void* src, uint32_t width, uint32_t count) {
+NPUEMU_INLINE void load_repeated(Register& dst, const void* src, uint32_t width, uint32_t count) {
     Register values;
-    load_vector(values, in_ub(src, width * count), width * count);
+    load_register("Reg::LoadAlign", values, src, width * count, width * count);
     spread(dst, values, width, count);
 }
 
@@ -47,12 +43,11 @@ inline void load_repeated(Register& dst, const void* src, uint32_t width, uint32
 namespace AscendC::Reg {
 
 template <typename T = DefaultType, LoadDist dist = LoadDist::DIST_NORM, typename U>
-void LoadAlign(U& dst, T* src) {
+NPUEMU_INLINE void LoadAlign(U& dst, T* src) {
     using namespace npuemu;
     static_assert(dist < LoadDist::DIST_DINTLV_B8, "this mode loads two registers");
-    Call call("Reg::LoadAlign");
     if constexpr (dist == LoadDist::DIST_NORM) {
-        load_vector(dst, in_ub(src));
+        load_register("Reg::LoadAlign", dst, src, kVectorBytes, kBlockBytes);
     } else if constexpr (dist == LoadDist::DIST_BLK) {
         load_repeated(dst, src, kBlockBytes, 1);
     } else if constexpr (dist < LoadDist::DIST_BLK) {
@@ -63,39 +58,36 @@ void LoadAlign(U& dst, T* src) {
 }
 
 template <typename T = DefaultType, LoadDist dist, typename U>
-void LoadAlign(U& even, U& odd, T* src) {
+NPUEMU_INLINE void LoadAlign(U& even, U& odd, T* src) {
     using namespace npuemu;
     static_assert(dist >= LoadDist::DIST_DINTLV_B8, "this mode loads one register");
-    Call call("Reg::LoadAlign");
     Register low, high;
-    load_vector(low, in_ub(src));
-    load_vector(high, in_ub(src) + kVectorBytes);
+    load_register("Reg::LoadAlign", low, src, kVectorBytes, kBlockBytes);
+    load_register("Reg::LoadAlign", high, src + kVectorBytes / sizeof(T), kVectorBytes, kBlockBytes);
     deinterleave(width_in_family(dist, LoadDist::DIST_DINTLV_B8), even, odd, low, high);
 }
 
 template <typename T = DefaultType, StoreDist dist = StoreDist::DIST_NORM, typename U>
-void StoreAlign(T* dst, U& src, MaskReg& mask) {
+NPUEMU_INLINE void StoreAlign(T* dst, U& src, MaskReg& mask) {
     using namespace npuemu;
-    Call call("Reg::StoreAlign");
     if constexpr (dist == StoreDist::DIST_PACK_B32) {
         Register packed;
         shuffle({2, kVectorBytes / 4, 0, 2, 0, 4}, packed, src);
-        store_blocks(in_ub(dst), packed, 2, narrowed(mask, 4, 2));
+        store_register("Reg::StoreAlign", dst, packed, 2, narrowed(mask, 4, 2));
     } else {
         constexpr uint32_t kWidth =
             dist == StoreDist::DIST_NORM ? sizeof(T) : width_in_family(dist, StoreDist::DIST_NORM_B8);
-        store_blocks(in_ub(dst), src, kWidth, mask);
+        store_register("Reg::StoreAlign", dst, src, kWidth, mask);
     }
 }
 
 template <typename T = DefaultType, DataCopyMode dataMode, typename U>
-void StoreAlign(T* dst, U& src, uint32_t dataBlockStride, MaskReg& mask) {
-    npuemu::Call call("Reg::StoreAlign");
-    npuemu::store_blocks(npuemu::in_ub(dst), src, sizeof(T), mask, dataBlockStride);
+NPUEMU_INLINE void StoreAlign(T* dst, U& src, uint32_t dataBlockStride, MaskReg& mask) {
+    npuemu::store_register("Reg::StoreAlign", dst, src, sizeof(T), mask, dataBlockStride);
 }
 
 template <typename T = DefaultType, DataCopyMode dataMode, PostLiteral postMode, typename U>
-void StoreAlign(T*& dst, U& src, uint32_t dataBlockStride, uint32_t repeatStride, MaskReg& mask) {
+NPUEMU_INLINE void StoreAlign(T*& dst, U& src, uint32_t dataBlockStride, uint32_t repeatStride, MaskReg& mask) {
     T* const next = dst + repeatStride * npuemu::kBlockBytes / sizeof(T);
     StoreAlign<T, dataMode>(postMode == PostLiteral::POST_MODE_UPDATE ? dst : next, src, dataBlockStride, mask);
     if (postMode == PostLiteral::POST_MODE_UPDATE) dst = next;

@@ -26,12 +26,7 @@ inline int64_t GetBlockIdx() { return npuemu::identity().block * GetSubBlockNum(
 constexpr int32_t CeilDivision(int32_t value, int32_t step) { return step == 0 ? 0 : npuemu::ceil_div(value, step); }
 
 // Resets every special register but the bit that keeps infinities and NaN.
-inline void InitSocState() {
-    npuemu::Settings& settings = npuemu::settings();
-    const uint64_t kept = settings.control & npuemu::Settings::kKeepInfNan;
-    settings = {};
-    settings.control |= kept;
-}
+inline void InitSocState() { npuemu::reset_special_registers(); }
 
 #if __NPU_ARCH__ == 3510
 constexpr uint32_t GetVecLen() { return npuemu::kVectorBytes; }
