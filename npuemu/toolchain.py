@@ -16,7 +16,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import jinja2
+
 from kb.catalogue import vendor_headers
+from kb.platform import profiles
 from npuemu.compiler import Compiler, find_compiler, find_program, vector_flags
 from portio.atomic import locked, write_atomically
 from portio.errors import Unavailable
@@ -88,8 +91,8 @@ def open_toolchain(
     """Return the toolchain for this version of the emulator, building it if the cache lacks it."""
     compiler = find_compiler(compiler_name)
     find_program("addr2line")
-    files = _package_files("*.py", "include/**/*", "runtime/**/*", "cmake/*")
-    key = _digest(compiler, vector_flags(), vendor_headers(), sys.executable, PACKAGE, files=files)
+    files = _package_files("*.py", "*.j2", "include/**/*", "runtime/**/*", "cmake/*")
+    key = _digest(compiler, vector_flags(), vendor_headers(), profiles(), sys.executable, PACKAGE, files=files)
     toolchain = Toolchain(cache.absolute() / "toolchains" / key, compiler)
     try:
         with locked(toolchain.home.with_suffix(".lock")):
@@ -103,6 +106,12 @@ def open_toolchain(
     return toolchain
 
 
+def _capacities() -> str:
+    """The header that gives kernels the profiles' sizes as constants."""
+    template = jinja2.Template((PACKAGE / "capacities.h.j2").read_text("utf-8"), trim_blocks=True)
+    return template.render(profiles=profiles()) + "\n"
+
+
 def _install(toolchain: Toolchain, tell: Callable[[str], None]) -> None:
     home, compiler = toolchain.home, toolchain.compiler
     shutil.rmtree(home, ignore_errors=True)
@@ -112,6 +121,7 @@ def _install(toolchain: Toolchain, tell: Callable[[str], None]) -> None:
     for spelling, ours in vendor_headers().items():
         if ours and not (home / "include" / spelling).exists():
             write_atomically(home / "include" / spelling, f"#include <{ours}>\n")
+    write_atomically(home / "include" / "npuemu" / "capacities.h", _capacities())
     (home / "lib64").mkdir()
     _build_runtime(compiler, home, tell)
     for name in _LIBRARIES:

@@ -11,6 +11,7 @@ extern "C" {
 typedef int aclError;
 typedef void* aclrtStream;
 typedef void* aclrtContext;
+typedef void* aclrtEvent;
 typedef uint16_t aclFloat16;
 
 static const int ACL_SUCCESS = 0;
@@ -46,6 +47,17 @@ typedef enum {
     ACL_MEMCPY_DEFAULT,
 } aclrtMemcpyKind;
 
+typedef enum { ACL_RT_THREAD_LEVEL } aclrtLastErrLevel;
+typedef enum {
+    ACL_DEV_ATTR_AICORE_CORE_NUM = 101,
+    ACL_DEV_ATTR_CUBE_CORE_NUM = 102,
+    ACL_DEV_ATTR_VECTOR_CORE_NUM = 201
+} aclrtDevAttr;
+typedef enum { ACL_DEVICE, ACL_HOST } aclrtRunMode;
+
+#define ACL_EVENT_SYNC 0x1U
+#define ACL_EVENT_TIME_LINE 0x8U
+
 aclError aclInit(const char* configPath);
 aclError aclFinalize(void);
 const char* aclGetRecentErrMsg(void);
@@ -56,12 +68,25 @@ aclError aclrtSetDevice(int32_t deviceId);
 aclError aclrtResetDevice(int32_t deviceId);
 aclError aclrtSynchronizeDevice(void);
 const char* aclrtGetSocName(void);
+aclError aclrtGetDeviceInfo(uint32_t deviceId, aclrtDevAttr attr, int64_t* value);
+aclError aclrtGetRunMode(aclrtRunMode* runMode);
+aclError aclrtGetLastError(aclrtLastErrLevel level);
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId);
 aclError aclrtDestroyContext(aclrtContext context);
 aclError aclrtCreateStream(aclrtStream* stream);
 aclError aclrtDestroyStream(aclrtStream stream);
 aclError aclrtSynchronizeStream(aclrtStream stream);
+aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout);
+aclError aclrtSetCurrentContext(aclrtContext context);
+
+aclError aclrtCreateEvent(aclrtEvent* event);
+aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t flag);
+aclError aclrtDestroyEvent(aclrtEvent event);
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream);
+aclError aclrtSynchronizeEvent(aclrtEvent event);
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);
+aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endEvent);
 
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy);
 aclError aclrtFree(void* devPtr);

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "host/calls.h"
 #include "machine/chip.h"
 #include "machine/events.h"
 #include "machine/marks.h"
@@ -39,6 +40,7 @@ aclError transfer(const char* call, Touch touch, const void* address, size_t byt
         return refuse(
             format("%s: %zu bytes at %s do not lie inside an allocation", call, bytes, describe(address).c_str()));
     }
+    current_host_call = call;
     for (Observer* observer : observers()) observer->on_transfer({touch, *owner, data, bytes});
     return ACL_SUCCESS;
 }
@@ -56,6 +58,25 @@ aclError aclrtResetDevice(int32_t) { return ACL_SUCCESS; }
 aclError aclrtSynchronizeDevice() { return ACL_SUCCESS; }
 const char* aclrtGetSocName() { return chip().soc; }
 
+aclError aclrtGetRunMode(aclrtRunMode* runMode) { return give(runMode, ACL_HOST); }
+aclError aclrtGetLastError(aclrtLastErrLevel) { return ACL_SUCCESS; }
+
+aclError aclrtGetDeviceInfo(uint32_t, aclrtDevAttr attr, int64_t* value) {
+    return give<int64_t>(value, attr == ACL_DEV_ATTR_VECTOR_CORE_NUM ? chip().vector_cores : chip().cube_cores);
+}
+
+aclError aclrtCreateEvent(aclrtEvent* event) { return give<void*>(event, &handle); }
+aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
+aclError aclrtDestroyEvent(aclrtEvent) { return ACL_SUCCESS; }
+aclError aclrtRecordEvent(aclrtEvent, aclrtStream) { return ACL_SUCCESS; }
+aclError aclrtSynchronizeEvent(aclrtEvent) { return ACL_SUCCESS; }
+aclError aclrtStreamWaitEvent(aclrtStream, aclrtEvent) { return ACL_SUCCESS; }
+
+// NaN, so that a program can never print an emulated time as if a card had given it.
+aclError aclrtEventElapsedTime(float* ms, aclrtEvent, aclrtEvent) { return give(ms, __builtin_nanf("")); }
+
+aclError aclrtSetCurrentContext(aclrtContext) { return ACL_SUCCESS; }
+aclError aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t) { return ACL_SUCCESS; }
 aclError aclrtCreateContext(aclrtContext* context, int32_t) { return give<void*>(context, &handle); }
 aclError aclrtDestroyContext(aclrtContext) { return ACL_SUCCESS; }
 aclError aclrtCreateStream(aclrtStream* stream) { return give<void*>(stream, &handle); }

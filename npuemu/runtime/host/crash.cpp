@@ -6,6 +6,7 @@
 #include "machine/core.h"
 #include "machine/memory.h"
 #include "machine/report.h"
+#include "observers/progress.h"
 
 namespace npuemu {
 namespace {
@@ -28,6 +29,9 @@ Site interrupted_site(const void* context) {
 
 std::string cause_of(int signal, const void* address) {
     const std::string who = current_core ? name_of(*current_core) : "the host program";
+    if (signal == kStuckSignal)
+        return who + format(" has run for %d s without reaching new global memory, so this loop seems never to end",
+                            kStuckSeconds);
     if (signal == SIGXCPU) return who + " was still running here at the time limit";
     if (signal == SIGFPE) return who + " crashed: an integer was divided by zero";
     if (signal == SIGABRT)
@@ -42,8 +46,9 @@ std::string cause_of(int signal, const void* address) {
 }
 
 void on_signal(int signal, siginfo_t* info, void* context) {
+    if (signal == kStuckSignal && !note_second()) return;
     const Site site = interrupted_site(context);
-    report(signal == SIGXCPU ? Rule::Deadlock : Rule::OutOfBounds, Severity::Error, site,
+    report(signal == SIGXCPU || signal == kStuckSignal ? Rule::Deadlock : Rule::OutOfBounds, Severity::Error, site,
            cause_of(signal, info->si_addr));
     stop();
 }
@@ -59,6 +64,8 @@ __attribute__((constructor)) void catch_signals() {
     action.sa_sigaction = on_signal;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
     for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGXCPU}) sigaction(signal, &action, nullptr);
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    sigaction(kStuckSignal, &action, nullptr);
 }
 
 }  // namespace

@@ -83,9 +83,6 @@ void check_call(const Core& core, uint32_t mode, Pipe pipe, uint32_t id) {
     if (mode != kAllCores && mode != kSiblings && mode != kCubeAndVectors && !(mode == kOnePeer && chip().is_a5())) {
         fatal(Rule::UnsupportedOnTarget, "this target has no mode %u", mode);
     }
-    if (!running_kernel().mixed) {
-        fatal(Rule::Deadlock, "flags between cores need a MIX kernel, such as __mix__(1, 2) or __mix__(0, 1)");
-    }
     if (mode == kOnePeer && running_kernel().vectors != 2)
         fatal(Rule::UnsupportedOnTarget, "mode 4 needs __mix__(1, 2)");
     if (mode == kOnePeer) require_range("flagId", id, 0, (core.identity.is_cube ? 2 : 1) * kIds - 1);
@@ -133,7 +130,7 @@ void spend(Counter& counter, Core& core, Pipe pipe) {
 
 }  // namespace
 
-void signal_cores(uint32_t mode, Pipe pipe, uint32_t id) {
+static void signal(uint32_t mode, Pipe pipe, uint32_t id) {
     Core& core = running_core();
     check_call(core, mode, pipe, id);
     if (pipe == Pipe::S && mode != kOnePeer) fatal(Rule::UnsupportedOnTarget, "only mode 4 can be set on PIPE_S");
@@ -154,6 +151,40 @@ void signal_cores(uint32_t mode, Pipe pipe, uint32_t id) {
     if (mode != kAllCores) return credit.near.join(complete);
     if (!credit.far) credit.far = std::make_shared<ChipClock>(chip().cube_cores * kAgentsInCluster);
     complete.add_to(*credit.far, core.cluster());
+}
+
+void signal_cores(uint32_t mode, Pipe pipe, uint32_t id) {
+    if (!running_kernel().mixed && mode == kAllCores && is_new(Rule::Deadlock, current_site())) {
+        report(Rule::Deadlock, Severity::Warning, current_site(),
+               "the API reference says that flags between cores work only in a MIX kernel. Use __mix__(0, 1) or "
+               "__mix__(1, 0)");
+    }
+    signal(mode, pipe, id);
+}
+
+// It is made of flags 11 to 14, as on the card, so a kernel that also uses those clashes with it here too.
+void meet_all(bool vectors_only, Pipe trigger, Pipe stalled) {
+    constexpr uint32_t kCubesMeet = 11, kVectorsArrive = 12, kVectorsLeave = 13, kVectorsMeet = 14;
+    Core& core = running_core();
+    if (vectors_only && core.identity.is_cube) return;
+    core.drain(trigger);
+    if (vectors_only) {
+        signal(kAllCores, trigger == Pipe::All ? Pipe::MTE3 : trigger, kVectorsMeet);
+        return await_cores(kAllCores, stalled == Pipe::All ? Pipe::S : stalled, kVectorsMeet);
+    }
+    if (!running_kernel().cubes || !running_kernel().vectors) {
+        fatal(Rule::Deadlock,
+              "it waits for both kinds of core, and this kernel has only one. Use SyncAll<true> among vector cores");
+    }
+    if (core.identity.is_cube) {
+        await_cores(kCubeAndVectors, Pipe::S, kVectorsArrive);
+        signal(kAllCores, Pipe::FIX, kCubesMeet);
+        await_cores(kAllCores, Pipe::S, kCubesMeet);
+        signal(kCubeAndVectors, Pipe::FIX, kVectorsLeave);
+    } else {
+        signal(kCubeAndVectors, Pipe::MTE3, kVectorsArrive);
+        await_cores(kCubeAndVectors, Pipe::S, kVectorsLeave);
+    }
 }
 
 void await_cores(uint32_t mode, Pipe pipe, uint32_t id) {

@@ -1,6 +1,7 @@
 // Counts what each unit does, and what an operator's host code does to device memory. The gates judge from these.
 #include <map>
 
+#include "host/calls.h"
 #include "machine/events.h"
 #include "machine/marks.h"
 #include "machine/report.h"
@@ -32,6 +33,7 @@ class Work : public Observer {
         if (in_operator_) {
             Record("transfer")
                 .text("direction", transfer.touch == Touch::Read ? "read" : "write")
+                .text("call", current_host_call)
                 .text("tensor", owner.name)
                 .number("size", transfer.bytes)
                 .site("site", unwound_site());

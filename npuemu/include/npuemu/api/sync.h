@@ -50,6 +50,15 @@ using TEventID = int8_t;
 
 namespace npuemu {
 
+constexpr int kUserMutexes = 28;
+
+struct TakenMutexes {
+    uint32_t ids = 0;
+};
+
+// The hardware barrier of all vector cores, or of all cores.
+void meet_all(bool vectors_only, Pipe trigger, Pipe stalled);
+
 constexpr Pipe source_of(AscendC::HardEvent event) { return static_cast<Pipe>(static_cast<int>(event) / 8); }
 constexpr Pipe destination_of(AscendC::HardEvent event) { return static_cast<Pipe>(static_cast<int>(event) % 8); }
 
@@ -88,8 +97,47 @@ void CrossCoreWaitFlag(uint16_t flagId) {
     npuemu::await_cores(modeId, npuemu::pipe_of(pipe), flagId);
 }
 
+struct SyncAllConfig {
+    pipe_t triggerPipe, waitPipe;
+};
+
+constexpr SyncAllConfig DEFAULT_SYNC_ALL_CONFIG = {PIPE_ALL, PIPE_ALL};
+
+#if __NPU_ARCH__ == 3510
+template <bool isAIVOnly = true, const SyncAllConfig& config = DEFAULT_SYNC_ALL_CONFIG>
+#else
+template <bool isAIVOnly = true>
+#endif
+void SyncAll() {
+#if __NPU_ARCH__ != 3510
+    constexpr SyncAllConfig config = DEFAULT_SYNC_ALL_CONFIG;
+#endif
+    npuemu::Call call("SyncAll");
+    npuemu::meet_all(isAIVOnly, npuemu::pipe_of(config.triggerPipe), npuemu::pipe_of(config.waitPipe));
+}
+
+// Launches run one after another here, and these act only in a fused super kernel.
+template <pipe_t AIV_PIPE = PIPE_MTE3, pipe_t AIC_PIPE = PIPE_FIX>
+void SetNextTaskStart() {}
+inline void WaitPreTaskEnd() {}
+
 #if __NPU_ARCH__ == 3510
 using MutexID = uint8_t;
+
+inline MutexID AllocMutexID() {
+    npuemu::Call call("AllocMutexID");
+    uint32_t& taken = npuemu::core_state<npuemu::TakenMutexes>().ids;
+    const int id = __builtin_ctz(~taken);
+    if (id >= npuemu::kUserMutexes) npuemu::fatal(npuemu::Rule::Capacity, "all %d mutexes are taken", id);
+    taken |= 1U << id;
+    return id;
+}
+
+inline void ReleaseMutexID(MutexID id) {
+    npuemu::Call call("ReleaseMutexID");
+    npuemu::require_range("id", id, 0, npuemu::kUserMutexes - 1);
+    npuemu::core_state<npuemu::TakenMutexes>().ids &= ~(1U << id);
+}
 
 class Mutex {
 public:
@@ -110,3 +158,23 @@ public:
 #endif
 
 }  // namespace AscendC
+
+// The compiler's own forms.
+inline void set_flag(pipe_t from, pipe_t to, event_t id) {
+    npuemu::Call call("set_flag");
+    npuemu::set_flag(npuemu::pipe_of(from), npuemu::pipe_of(to), id);
+}
+
+inline void wait_flag(pipe_t from, pipe_t to, event_t id) {
+    npuemu::Call call("wait_flag");
+    npuemu::wait_flag(npuemu::pipe_of(from), npuemu::pipe_of(to), id);
+}
+
+inline void pipe_barrier(pipe_t pipe) {
+    npuemu::Call call("pipe_barrier");
+    if (__NPU_ARCH__ == 3510 && pipe == PIPE_V) {
+        npuemu::fault(npuemu::Rule::UnsupportedOnTarget,
+                      "A5's compiler rejects PIPE_V here. Use AscendC::PipeBarrier<PIPE_V>()");
+    }
+    npuemu::barrier(npuemu::pipe_of(pipe));
+}

@@ -1,0 +1,99 @@
+// What a kernel prints.
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include "machine/memory.h"
+#include "machine/report.h"
+#include "npuemu/printed.h"
+
+namespace npuemu {
+namespace {
+
+std::string formatted(std::string specification, char letter, const Printed& value) {
+    using Kind = Printed::Kind;
+    const double real = value.kind == Kind::Float    ? from_bits<double>(value.bits)
+                        : value.kind == Kind::Signed ? static_cast<double>(static_cast<int64_t>(value.bits))
+                                                     : value.bits;
+    const uint64_t whole = value.kind == Kind::Float ? static_cast<int64_t>(real) : value.bits;
+    if (std::strchr("aAeEfFgG", letter)) return format((specification + letter).c_str(), real);
+    if (std::strchr("di", letter)) return format((specification + "ld").c_str(), whole);
+    if (letter == 'c') return std::string(1, static_cast<char>(whole));
+    if (letter == 's' && value.kind == Kind::Pointer && whole)
+        return format((specification + letter).c_str(), reinterpret_cast<const char*>(whole));
+    if (!std::strchr("ouxX", letter)) return format("0x%lx", whole);
+    return format((specification + 'l' + letter).c_str(), value.width <= 4 ? static_cast<uint32_t>(whole) : whole);
+}
+
+std::string element(const uint8_t* data, DType type) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, data, size_of(type));
+    if (is_float(type)) return format("%f", decode(type, bits));
+    const int spare = 64 - 8 * size_of(type);
+    const bool is_signed = type == DType::I8 || type == DType::I16 || type == DType::I32 || type == DType::I64;
+    return is_signed ? std::to_string(static_cast<int64_t>(bits << spare) >> spare) : std::to_string(bits);
+}
+
+uint64_t bytes_from(const uint8_t* data) {
+    const Space space = locate(data);
+    if (space == Space::Host) return ~0ULL;  // A register.
+    if (space != Space::GM) return capacity_of(space) - std::min(capacity_of(space), offset_of(data));
+    const Allocation* owner = allocation_near(data);
+    return owner && data >= owner->data && data < owner->data + owner->bytes ? owner->data + owner->bytes - data : 0;
+}
+
+}  // namespace
+
+int print(const char* pattern, std::initializer_list<Printed> arguments) {
+    std::string text;
+    const Printed* next = arguments.begin();
+    for (const char* at = pattern; *at; ++at) {
+        if (*at != '%' || at[1] == '%') {
+            text += *at;
+            at += *at == '%';
+            continue;
+        }
+        std::string specification = "%";
+        for (++at; *at && std::strchr("-+ #0123456789.*hlzjtL", *at); ++at) {
+            if (*at == '*' && next != arguments.end())
+                specification += std::to_string(static_cast<int32_t>(next++->bits));
+            if (!std::strchr("*hlzjtL", *at)) specification += *at;
+        }
+        if (!*at || next == arguments.end()) break;
+        text += formatted(specification, *at, *next++);
+    }
+    return std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
+void fail_assertion() {
+    std::fflush(stdout);
+    std::abort();
+}
+
+void dump(const void* data, DType type, uint32_t count, uint32_t label, const uint32_t* shape, uint32_t dims) {
+    const auto* bytes = static_cast<const uint8_t*>(data);
+    if (uint64_t{count} * size_of(type) > bytes_from(bytes)) {
+        fatal(Rule::OutOfBounds, "%u elements from %s run past the end of that memory", count, describe(data).c_str());
+    }
+    std::string text = format("DumpTensor: desc=%u, position=%s, dump_size=%u\n", label,
+                              in_arena(data) ? name_of(locate(data)) : "register", count);
+    if (dims == 0) shape = &count, dims = 1;
+    uint64_t total = 1;
+    for (uint32_t dim = 0; dim < dims; ++dim) total *= shape[dim];
+    // The number of dimensions that start anew at an index.
+    const auto edges = [&](uint64_t index) {
+        uint32_t found = 0;
+        for (; found < dims && index % shape[dims - 1 - found] == 0; ++found) index /= shape[dims - 1 - found];
+        return found;
+    };
+    for (uint64_t index = 0; index < total; ++index) {
+        text.append(edges(index), '[');
+        text += index < count ? element(bytes + index * size_of(type), type) : "-";
+        text.append(edges(index + 1), ']');
+        text += index + 1 == total ? "\n" : edges(index + 1) ? ",\n" : ",";
+    }
+    std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
+}  // namespace npuemu
