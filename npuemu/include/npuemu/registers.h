@@ -7,6 +7,9 @@ namespace npuemu {
 
 constexpr uint32_t kVectorBytes = 256, kVectorBlocks = kVectorBytes / kBlockBytes;
 
+// Bits of CTRL, besides those that Settings names.
+constexpr uint64_t kKeepFp8Nan = 1ULL << 50, kSaturateIntegers = 1ULL << 53, kWrapConversions = 1ULL << 59;
+
 struct Register {
     Register();
     uint8_t data[kVectorBytes];
@@ -28,29 +31,25 @@ Predicate narrowed(const Predicate& lanes, uint32_t from, uint32_t to);
 struct Active {
     const Predicate* lanes;
     bool merge;
+    bool subnormals = false;  // Asks A5's Exp, logarithms, roots and divisions to keep them, as A3's always do.
 };
 
+// clang-format off
 enum class Op : uint8_t {
-    Copy,
-    Abs,
-    Neg,
-    Relu,
-    Exp,
-    Ln,
-    Sqrt,
-    Not,
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Max,
-    Min,
-    ExpSub,
-    And,
-    Or,
-    Xor,
+    Copy, Not, And, Or, Xor,
+    Abs, Neg, Relu, Exp, Ln, Log2, Log10, Sqrt, Rsqrt, Reciprocal,
+    Rint, Floor, Ceil, Round, Trunc,  // To a whole number of the same type, in the order of Rounding.
+    Add, Sub, Mul, Div, Max, Min, ExpSub, AbsSub,
+    Prelu,                                     // a > 0 ? a : a * b. With a scalar it is LeakyRelu.
+    ShiftLeft, ShiftRight, ShiftRightRounded,  // The last adds the highest bit that is shifted out.
+    MulHigh,                                   // The upper half of an integer product.
     Fma
 };
+// clang-format on
+
+constexpr Op whole_number_op(Rounding rounding) {
+    return static_cast<Op>(static_cast<int>(Op::Rint) + static_cast<int>(rounding));
+}
 
 enum class Comparison : uint8_t { Lt, Gt, Eq, Le, Ge, Ne };
 
@@ -70,7 +69,9 @@ struct Conversion {
     DType to, from;
     Rounding rounding;
     bool saturate;
-    uint32_t part;  // Each lane is as wide as the wider type; this says where in it the narrower value sits.
+    // Each lane is as wide as the wider type; this says where in it the narrower value sits. With a 4-bit type a lane
+    // holds two values, and this says which byte has them.
+    uint32_t part;
 };
 
 void convert(const Conversion& conversion, Active active, Register& dst, const Register& src);

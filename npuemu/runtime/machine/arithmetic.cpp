@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "machine/chip.h"
 #include "machine/events.h"
 #include "machine/lanes.h"
 #include "machine/marks.h"
@@ -39,7 +40,7 @@ Floats larger(Floats a, Floats b) {
 }
 
 template <typename Function>
-Floats one_by_one(Function function) {
+[[maybe_unused]] Floats one_by_one(Function function) {
     Floats result;
     for (size_t lane = 0; lane < kHostBytes / sizeof(float); ++lane) result[lane] = function(lane);
     return result;
@@ -53,9 +54,27 @@ Floats fused(Floats a, Floats b, Floats c) {
 #endif
 }
 
+// The operations that are rare enough to be left to the C library. `x` and the result are flushed by the caller.
+__attribute__((noinline)) float compute_rare(Op op, float x) {
+    switch (op) {
+        case Op::Exp: return std::exp(x);
+        case Op::Ln: return std::log(x);
+        case Op::Log2: return std::log2(x);
+        case Op::Log10: return std::log10(x);
+        case Op::Rsqrt: return 1 / std::sqrt(double{x});
+        case Op::Reciprocal: return 1 / x;
+        default: return round_by(static_cast<Rounding>(static_cast<int>(op) - static_cast<int>(Op::Rint)), x);
+    }
+}
+
+// A5's special-function unit takes anything below this as zero, and gives no such result.
+float smallest_kept(DType type, Active active) {
+    return active.subnormals || !chip().is_a5() ? 0 : type == DType::F16 ? 0x1p-14f : kSmallestFloat;
+}
+
 // `out` may be one of the operands. A `b_step` of zero uses the start of `b` throughout.
-void compute_floats(Op op, size_t lanes, float* out, const float* a, const float* b, size_t b_step, const float* c,
-                    float smallest) {
+void compute_floats(Op op, DType type, Active active, size_t lanes, float* out, const float* a, const float* b,
+                    size_t b_step, const float* c) {
     const auto at = [](const float* values) { return *reinterpret_cast<const Floats*>(values); };
     const auto each = [&](auto result) {
 #pragma GCC unroll 4
@@ -63,60 +82,112 @@ void compute_floats(Op op, size_t lanes, float* out, const float* a, const float
             *reinterpret_cast<Floats*>(out + lane) = result(at(a + lane), at(b + lane * b_step), at(c + lane));
         }
     };
-    // The special-function unit takes subnormals as zero, and gives none.
-    const auto flushed = [=](Floats value) { return magnitude(value) < smallest ? value * 0.0f : value; };
     switch (op) {
         case Op::Abs: return each([](Floats x, Floats, Floats) { return magnitude(x); });
         case Op::Neg: return each([](Floats x, Floats, Floats) { return -x; });
         case Op::Relu: return each([](Floats x, Floats, Floats) { return larger(x, Floats{}); });
-        case Op::Exp: return each([=](Floats x, Floats, Floats) { return flushed(exponential(x)); });
         case Op::ExpSub: return each([](Floats x, Floats y, Floats) { return exponential(x - y); });
-        case Op::Ln:
-            return each([=](Floats x, Floats, Floats) {
-                return one_by_one([&](size_t lane) { return std::log(flushed(x)[lane]); });
-            });
-        case Op::Sqrt:
-            return each([=](Floats x, Floats, Floats) {
-                return one_by_one([&](size_t lane) { return std::sqrt(flushed(x)[lane]); });
-            });
+        case Op::AbsSub: return each([](Floats x, Floats y, Floats) { return magnitude(x - y); });
+        case Op::Prelu: return each([](Floats x, Floats y, Floats) { return x > 0 ? x : x * y; });
         case Op::Add: return each([](Floats x, Floats y, Floats) { return x + y; });
         case Op::Sub: return each([](Floats x, Floats y, Floats) { return x - y; });
         case Op::Mul: return each([](Floats x, Floats y, Floats) { return x * y; });
-        case Op::Div: return each([=](Floats x, Floats y, Floats) { return flushed(flushed(x) / flushed(y)); });
         case Op::Max: return each([](Floats x, Floats y, Floats) { return larger(x, y); });
         case Op::Min: return each([](Floats x, Floats y, Floats) { return -larger(-x, -y); });
         case Op::Fma: return each([](Floats x, Floats y, Floats z) { return fused(x, y, z); });
-        default: not_modelled("float operands");
+        default: break;
+    }
+    if (op > Op::Div) not_modelled("float operands");
+    const float smallest = op >= Op::Rint && op <= Op::Trunc ? 0 : smallest_kept(type, active);
+    const auto flushed = [=](Floats value) { return magnitude(value) < smallest ? value * 0.0f : value; };
+    if (op == Op::Div) return each([=](Floats x, Floats y, Floats) { return flushed(flushed(x) / flushed(y)); });
+    if (op == Op::Exp && (smallest > 0 || type == DType::F16)) {
+        return each([=](Floats x, Floats, Floats) { return flushed(exponential(x)); });
+    }
+    const auto flush = [=](float value) { return std::fabs(value) < smallest ? value * 0.0f : value; };
+    if (op == Op::Sqrt) {
+        for (size_t lane = 0; lane < lanes; ++lane) out[lane] = std::sqrt(flush(a[lane]));
+    } else {
+        for (size_t lane = 0; lane < lanes; ++lane) out[lane] = flush(compute_rare(op, flush(a[lane])));
     }
 }
 
-void compute_narrow_floats(Op op, DType type, uint8_t* out, const Register& a, const Register& b, const Register& c) {
-    constexpr size_t kLanes = kVectorBytes / 2;
-    float results[kLanes];
-    uint32_t words[kLanes];
-    const bool is_half = type == DType::F16;
-    compute_floats(op, kLanes, results, FloatLanes(type, a).data(), FloatLanes(type, b).data(), 1,
-                   FloatLanes(type, c).data(), is_half ? 0x1p-14f : kSmallestFloat);
-    narrow(type, results, words, kLanes, Rounding::Even, is_half && !(settings().control & Settings::kKeepInfNan));
-    std::copy_n(words, kLanes, reinterpret_cast<uint16_t*>(out));
+// Each lane is a real part and then an imaginary one.
+void compute_complex(Op op, size_t parts, float* out, const float* a, const float* b) {
+    for (size_t part = 0; part < parts; part += 2, out += 2, a += 2, b += 2) {
+        const double p = a[0], q = a[1], r = b[0], s = b[1], norm = r * r + s * s;
+        switch (op) {
+            case Op::Abs: out[0] = std::hypot(p, q), out[1] = 0; break;
+            case Op::Neg: out[0] = -p, out[1] = -q; break;
+            case Op::Add: out[0] = p + r, out[1] = q + s; break;
+            case Op::Sub: out[0] = p - r, out[1] = q - s; break;
+            case Op::Mul: out[0] = p * r - q * s, out[1] = p * s + q * r; break;
+            case Op::Div: out[0] = (p * r + q * s) / norm, out[1] = (q * r - p * s) / norm; break;
+            default: not_modelled("complex operands");
+        }
+    }
 }
 
-// Results wrap, so they are worked out without a sign.
-template <typename T>
-T compute_integer(Op op, T a, T b, T c) {
-    const uint64_t x = a, y = b;
+// For the types that are worked out in fp32 and then rounded.
+void compute_widened(Op op, DType type, Active active, uint8_t* out, const Register& a, const Register& b,
+                     const Register& c) {
+    const DType part = type == DType::C32 ? DType::F16 : type == DType::C64 ? DType::F32 : type;
+    if (size_of(part) != 2 && part != DType::F32) not_modelled(name_of(type));
+    const size_t parts = kVectorBytes / size_of(part);
+    float results[kVectorBytes / 2];
+    uint32_t words[kVectorBytes / 2];
+    const FloatLanes x(part, a), y(part, b);
+    if (is_complex(type)) {
+        compute_complex(op, parts, results, x.data(), y.data());
+    } else if (op == Op::Fma) {
+        compute_floats(op, type, active, parts, results, x.data(), y.data(), 1, FloatLanes(part, c).data());
+    } else {
+        compute_floats(op, type, active, parts, results, x.data(), y.data(), 1, x.data());
+    }
+    if (part == DType::F32) return copy_fixed<kVectorBytes>(out, results);
+    narrow(part, results, words, parts, Rounding::Even, saturates_results(part));
+    std::copy_n(words, parts, reinterpret_cast<uint16_t*>(out));
+}
+
+// Exact, but for the bits of a 64-bit product that no caller keeps.
+Whole compute_integer(Op op, int bits, Whole a, Whole b, Whole c) {
+    __extension__ typedef unsigned __int128 Unsigned;
+    const int shift = b < 0 || b > bits ? bits + 1 : b;
     switch (op) {
-        case Op::Abs: return a > 0 ? x : -x;
-        case Op::Neg: return -x;
-        case Op::Relu: return std::max(a, T{0});
-        case Op::Add: return x + y;
-        case Op::Sub: return x - y;
-        case Op::Mul: return x * y;
-        case Op::Div: return b == 0 ? ~0ULL : std::is_signed_v<T> && y == ~0ULL ? -x : a / b;
+        case Op::Abs: return a < 0 ? -a : a;
+        case Op::Neg: return -a;
+        case Op::Relu: return a < 0 ? 0 : a;
+        case Op::Add: return a + b;
+        case Op::Sub: return a - b;
+        case Op::AbsSub: return a < b ? b - a : a - b;
+        case Op::Mul: return static_cast<Unsigned>(a) * b;
+        case Op::MulHigh: return static_cast<Whole>(static_cast<Unsigned>(a) * b) >> bits;
+        case Op::Div: return b == 0 ? -1 : a / b;
         case Op::Max: return std::max(a, b);
         case Op::Min: return std::min(a, b);
-        case Op::Fma: return x * y + c;
+        case Op::Prelu: return a > 0 ? a : static_cast<Whole>(static_cast<Unsigned>(a) * b);
+        case Op::ShiftLeft: return static_cast<Unsigned>(a) << shift;
+        case Op::ShiftRight: return a >> shift;
+        case Op::ShiftRightRounded: return shift ? (a >> shift) + (a >> (shift - 1) & 1) : a;
+        case Op::Fma: return static_cast<Unsigned>(a) * b + c;
         default: not_modelled("integer operands");
+    }
+}
+
+template <typename T>
+void compute_integers(Op op, T* __restrict out, const T* a, const T* b, const T* c) {
+    using Limits = std::numeric_limits<T>;
+    constexpr size_t kLanes = kVectorBytes / sizeof(T);
+    const bool overflows =
+        op == Op::Abs || op == Op::Neg || op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Fma;
+    const bool saturate = overflows && sizeof(T) < 8 && settings().control & kSaturateIntegers;
+    if (op == Op::Add && !saturate) {
+        for (size_t lane = 0; lane < kLanes; ++lane) out[lane] = static_cast<uint64_t>(a[lane]) + b[lane];
+        return;
+    }
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+        const Whole exact = compute_integer(op, 8 * sizeof(T), a[lane], b[lane], c[lane]);
+        out[lane] = saturate ? std::clamp<Whole>(exact, Limits::min(), Limits::max()) : exact;
     }
 }
 
@@ -165,14 +236,14 @@ void combine_marks(Mark* dst, const Register& a, const Register& b, const Regist
 
 // Float arithmetic on every lane is most of what kernels do, and can write its result in place.
 bool is_plain(Op op, DType type, Active active) {
-    const bool on_bits = op == Op::Copy || op == Op::Not || op == Op::And || op == Op::Or || op == Op::Xor;
-    return type == DType::F32 && !on_bits && is_full(active_bytes(*active.lanes, sizeof(float)));
+    return type == DType::F32 && op > Op::Xor && is_full(active_bytes(*active.lanes, sizeof(float)));
 }
 
-void compute_plain(Op op, Register& dst, const Register& a, const float* b, size_t b_step, const Register& c) {
+void compute_plain(Op op, Active active, Register& dst, const Register& a, const float* b, size_t b_step,
+                   const Register& c) {
     vector_lanes += kFloatLanes;
-    compute_floats(op, kFloatLanes, reinterpret_cast<float*>(dst.data), lanes_of<float>(a), b, b_step,
-                   lanes_of<float>(c), kSmallestFloat);
+    compute_floats(op, DType::F32, active, kFloatLanes, reinterpret_cast<float*>(dst.data), lanes_of<float>(a), b,
+                   b_step, lanes_of<float>(c));
 }
 
 __attribute__((noinline)) void compute_any(Op op, DType type, Active active, Register& dst, const Register& a,
@@ -180,18 +251,12 @@ __attribute__((noinline)) void compute_any(Op op, DType type, Active active, Reg
     alignas(64) uint8_t data[kVectorBytes];
     Mark marks[kVectorBytes];
     if (compute_bits(op, data, a.data, b.data)) {
-    } else if (type == DType::F32) {
-        compute_floats(op, kFloatLanes, reinterpret_cast<float*>(data), lanes_of<float>(a), lanes_of<float>(b), 1,
-                       lanes_of<float>(c), kSmallestFloat);
-    } else if (is_float(type)) {
-        compute_narrow_floats(op, type, data, a, b, c);
+    } else if (is_float(type) || is_complex(type)) {
+        compute_widened(op, type, active, data, a, b, c);
     } else {
         with_integer(type, [&](auto sample) {
             using T = decltype(sample);
-            for (size_t lane = 0; lane < kVectorBytes / sizeof(T); ++lane) {
-                reinterpret_cast<T*>(data)[lane] =
-                    compute_integer(op, lanes_of<T>(a)[lane], lanes_of<T>(b)[lane], lanes_of<T>(c)[lane]);
-            }
+            compute_integers(op, reinterpret_cast<T*>(data), lanes_of<T>(a), lanes_of<T>(b), lanes_of<T>(c));
         });
     }
     combine_marks(marks, a, b, c);
@@ -204,14 +269,14 @@ void lanewise(Op op, DType type, Active active, Register& dst, const Register& a
               const Register* third) {
     const Register &b = second ? *second : a, &c = third ? *third : a;
     if (!is_plain(op, type, active)) return compute_any(op, type, active, dst, a, b, c);
-    compute_plain(op, dst, a, lanes_of<float>(b), 1, c);
+    compute_plain(op, active, dst, a, lanes_of<float>(b), 1, c);
     combine_marks(dst.marks, a, b, c);
 }
 
 void lanewise_scalar(Op op, DType type, Active active, Register& dst, const Register& a, uint64_t scalar) {
     if (is_plain(op, type, active)) {
         const Bytes values = splat(scalar, sizeof(float));
-        compute_plain(op, dst, a, reinterpret_cast<const float*>(&values), 0, a);
+        compute_plain(op, active, dst, a, reinterpret_cast<const float*>(&values), 0, a);
         if (&dst != &a) copy_fixed<kVectorBytes>(dst.marks, a.marks);
         return;
     }
@@ -223,6 +288,7 @@ void lanewise_scalar(Op op, DType type, Active active, Register& dst, const Regi
 void compare(Comparison comparison, DType type, const Predicate& lanes, Predicate& dst, const Register& a,
              const Register& b) {
     Predicate holds;
+    if (is_complex(type) || is_nibble(type) || type == DType::F64) not_modelled(name_of(type));
     if (is_float(type)) {
         holds = compare_lanes(comparison, size_of(type), FloatLanes(type, a).data(), FloatLanes(type, b).data());
     } else {

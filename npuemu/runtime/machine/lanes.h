@@ -8,6 +8,9 @@
 
 namespace npuemu {
 
+// Wide enough for every integer type, with a sign.
+__extension__ typedef __int128 Whole;
+
 // Calls `visit` with a value of the integer type that `type` names.
 template <typename Visit>
 void with_integer(DType type, Visit visit) {
@@ -21,6 +24,11 @@ void with_integer(DType type, Visit visit) {
         case DType::I64: return visit(int64_t{});
         default: return visit(uint64_t{});
     }
+}
+
+// Whether arithmetic turns infinities into the largest number, and NaN into zero.
+inline bool saturates_results(DType type) {
+    return type == DType::F16 && !(settings().control & Settings::kKeepInfNan);
 }
 
 template <typename T>

@@ -13,6 +13,9 @@ enum class RoundMode : uint8_t {
     CAST_ROUND,
     CAST_TRUNC,
     CAST_ODD,
+#if __NPU_ARCH__ == 3510
+    CAST_HYBRID,
+#endif
     UNKNOWN = 0xFF
 };
 enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
@@ -31,9 +34,13 @@ constexpr Comparison comparison_of(AscendC::CMPMODE mode) { return static_cast<C
 // Whether a conversion to `type` saturates. CTRL decides, unless it leaves that to the instruction.
 inline bool saturates(DType type, bool instruction_asks) {
     const uint64_t control = settings().control;
-    if (type == DType::F32) return false;
+    if (type == DType::F32 || type == DType::F64) return false;
+#if __NPU_ARCH__ == 3510
     if (!(control & Settings::kGlobalSaturation)) return instruction_asks;
-    return !is_float(type) || !(control & Settings::kKeepInfNan);
+#else
+    static_cast<void>(instruction_asks);
+#endif
+    return !(control & (is_float(type) ? Settings::kKeepInfNan : kWrapConversions));
 }
 
 }  // namespace npuemu
