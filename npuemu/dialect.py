@@ -7,17 +7,9 @@ This module is loaded for each compilation, so it imports little.
 import re
 from dataclasses import dataclass
 
-_TOKEN = re.compile(
-    r"""
-      ^\#[^\n]*                                           # a line marker or a pragma
-    | (?:u8|[uUL])?R"([^ ()\\\n]*)\((?s:.*?)\)\1"
-    | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*'
-    | \d(?:[eEpP][+-]|'\w|[\w.])* | \w+ | <<< | :: | -> | \S
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
-_MARKER = re.compile(r'# \d+ "(.*)"([ \d]*)')
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+from npuemu.storage import place_variables, without_spaces
+from npuemu.tokens import MARKER, Source
+
 _QUALIFIERS = ("__global__", "__mix__", "__cube__", "__vector__")
 _TYPE_MACRO = "__npuemu_kernel_type__"
 
@@ -42,69 +34,7 @@ class Options:
     auto_sync: bool
 
 
-class _Source:
-    """The user's tokens, and the edits made to them. System headers are passed over."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.spans: list[tuple[int, int]] = []
-        self.words: list[str] = []
-        for start, end in _user_regions(text):
-            for match in _TOKEN.finditer(text, start, end):
-                if not match[0].startswith("#"):
-                    self.spans.append(match.span())
-                    self.words.append(match[0])
-        self.edited = list(self.words)
-
-    def word(self, index: int) -> str:
-        return self.words[index] if 0 <= index < len(self.words) else ""
-
-    def closer(self, index: int) -> int:
-        """The bracket that closes the one at `index`, or the last token when there is none."""
-        opener, depth = self.words[index], 0
-        for at in range(index, len(self.words)):
-            depth += (self.words[at] == opener) - (self.words[at] == _CLOSERS[opener])
-            if depth == 0:
-                return at
-        return len(self.words) - 1
-
-    def find(self, start: int, *wanted: str) -> int:
-        """The next of `wanted` that is outside parentheses."""
-        while start < len(self.words) and self.words[start] not in wanted:
-            start = (self.closer(start) if self.words[start] == "(" else start) + 1
-        return start
-
-    def take(self, first: int, last: int) -> str:
-        """Remove tokens, and return their text on one line."""
-        taken = self.edited[first]
-        for index in range(first + 1, last + 1):
-            taken += " " * (self.spans[index][0] > self.spans[index - 1][1]) + self.edited[index]
-        self.edited[first : last + 1] = [""] * (last + 1 - first)
-        return taken
-
-    def render(self) -> str:
-        parts, done = [], 0
-        for (start, end), before, after in zip(self.spans, self.words, self.edited, strict=True):
-            if after != before:
-                parts += [self.text[done:start], after]
-                done = end
-        return "".join([*parts, self.text[done:]])
-
-
-def _user_regions(text: str) -> list[tuple[int, int]]:
-    """A line marker with flag 3 starts system text. Within a user's file it only marks a system macro's expansion."""
-    regions, start, user_files = [], 0, set()
-    is_user = True
-    for marker in re.finditer(r"^" + _MARKER.pattern, text, re.MULTILINE):
-        if is_user:
-            regions.append((start, marker.start()))
-        if "3" not in marker[2].split():
-            user_files.add(marker[1])
-        start, is_user = marker.end(), marker[1] in user_files
-    return [*regions, (start, len(text))] if is_user else regions
-
-
-def _kernel_name_start(source: _Source, launch: int) -> int:
+def _kernel_name_start(source: Source, launch: int) -> int:
     """Walk back over `ns::kernel<arguments>`."""
     at = launch - 1
     while True:
@@ -120,7 +50,7 @@ def _kernel_name_start(source: _Source, launch: int) -> int:
         at -= 2
 
 
-def _rewrite_launch(source: _Source, launch: int) -> None:
+def _rewrite_launch(source: Source, launch: int) -> None:
     end = launch
     while (end := source.find(end + 1, ">", ";")) < len(source.words):
         if source.words[end] == ";":
@@ -135,7 +65,7 @@ def _rewrite_launch(source: _Source, launch: int) -> None:
             return
 
 
-def _deduced_type(source: _Source) -> str:
+def _deduced_type(source: Source) -> str:
     """With no qualifier, the vendor's compiler decides from the instructions that the kernel uses."""
     words = set(source.words)
     if not words & _CUBE_WORDS:
@@ -143,7 +73,7 @@ def _deduced_type(source: _Source) -> str:
     return "1, 2, true" if words & _VECTOR_WORDS else "1, 0, true"
 
 
-def _rewrite_kernel(source: _Source, first: int, options: Options) -> None:
+def _rewrite_kernel(source: Source, first: int, options: Options) -> None:
     body = source.find(first, "{", ";")
     kind = None
     for at in range(first, min(body, len(source.words))):
@@ -164,20 +94,21 @@ def _rewrite_kernel(source: _Source, first: int, options: Options) -> None:
 
 
 def to_cpp(preprocessed: str, options: Options) -> str:
-    source = _Source(preprocessed)
+    source = Source(preprocessed)
     for at, word in enumerate(source.words):
         if word == "<<<" and source.word(at - 1) != "operator":
             _rewrite_launch(source, at)
         elif word in _QUALIFIERS and source.edited[at] == word:
             _rewrite_kernel(source, at, options)
-    return source.render()
+    place_variables(source)
+    return without_spaces(source.render())
 
 
 def split_prelude(preprocessed: str, headers: tuple[str, ...]) -> tuple[str, str]:
     """Lift out the text that the files in `headers` contributed, so that it can be precompiled."""
     prelude, rest = [], []
     depth = done = 0
-    for marker in re.finditer(r"^" + _MARKER.pattern + r"\n", preprocessed, re.MULTILINE):
+    for marker in re.finditer(r"^" + MARKER.pattern + r"\n", preprocessed, re.MULTILINE):
         flags = marker[2].split()
         if depth == 0 and "1" in flags and marker[1].endswith(headers):
             rest.append(preprocessed[done : marker.start()])
@@ -190,4 +121,4 @@ def split_prelude(preprocessed: str, headers: tuple[str, ...]) -> tuple[str, str
                 # The file that included it goes on, though it no longer returns from an include.
                 rest.append(marker[0][: marker.start(2) - marker.start()] + " 3" * ("3" in flags) + "\n")
                 done = marker.end()
-    return "".join(prelude), "".join([*rest, preprocessed[done:]])
+    return without_spaces("".join(prelude)), "".join([*rest, preprocessed[done:]])

@@ -21,17 +21,29 @@
 #define __host__
 #define __simd_vf__
 #define __simd_callee__
+#define __simt_callee__
+#define __callee__
+#define __host_aicore__
+#define __no_simd_vf_fusion__
+#define __kfc_workspace__
+#define __inout_pipe__(...)
+#define __in_pipe__(...)
+#define __out_pipe__(...)
+#define __forceinline__ inline
+#define __BLOCK_LOCAL__ [[block_local]]
 #define __schedmode__(mode)
 #define __inline__ inline
 
-// The machine tells memories apart by address.
+// The machine tells memories apart by address. npuemu/storage.py places variables by these marks, then removes them.
 #define __gm__
-#define __ubuf__
-#define __cbuf__
-#define __ca__
-#define __cb__
-#define __cc__
-#define __fbuf__
+#define __ubuf__ __npuemu_in_UB__
+#define __cbuf__ __npuemu_in_L1__
+#define __ca__ __npuemu_in_L0A__
+#define __cb__ __npuemu_in_L0B__
+#define __cc__ __npuemu_in_L0C__
+#define __biasbuf__ __npuemu_in_Bias__
+#define __fbuf__ __npuemu_in_Fixpipe__
+#define __ssbuf__
 #define __local_mem__
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_ALL };

@@ -86,6 +86,15 @@ uint32_t capacity_of(Space space);
 uint8_t* reserve(Space space, uint64_t offset, uint64_t bytes);
 uint32_t offset_of(const void* address);
 
+// Variables that a kernel declares in a core's memory. `key` stands for one declaration.
+void* static_storage(Space space, const void* key, size_t bytes);
+void* dynamic_storage(Space space);
+
+// Gives each core its own value of a [[block_local]] variable.
+struct BlockLocal {
+    BlockLocal(const volatile void* variable, size_t bytes);
+};
+
 struct Operand {
     uint8_t* data = nullptr;
     uint8_t* begin = nullptr;  // The tensor that `data` was derived from, where that is known.
@@ -167,6 +176,8 @@ struct Kernel {
     uint32_t cubes, vectors;  // Cores in one block.
     bool mixed;               // A MIX type, which alone has the hardware that carries flags between cores.
     bool auto_sync;
+    bool simt = false;                 // Pure SIMT: the body is one thread's.
+    const char* unmodelled = nullptr;  // What keeps the emulator from running it.
 };
 
 // The arguments between `<<<` and `>>>`, for the kernel that is called next.

@@ -57,7 +57,10 @@ struct Enrolment {
     explicit Enrolment(Observer* observer, bool first = false);
 };
 
+// With NPUEMU_CHECKS=0 only the bounds are watched. The rest hear of launches and of the exit, and nothing else.
+bool checks_are_on();
 const std::vector<Observer*>& observers();
+void announce_launch(const Kernel& kernel, Site site);
 
 // Lanes are far too many to announce one call at a time.
 extern uint64_t vector_lanes;

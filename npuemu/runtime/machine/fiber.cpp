@@ -65,9 +65,9 @@ constexpr size_t kGuardBytes = 64 << 10;
 
 Fiber* current_fiber = nullptr;
 
-Fiber::Fiber(size_t stack_bytes) : stack_bytes_(stack_bytes) {
+Fiber::Fiber(size_t stack_bytes, bool guarded) : stack_bytes_(stack_bytes) {
     auto* mapped = static_cast<uint8_t*>(map_lazily(kGuardBytes + stack_bytes));
-    mprotect(mapped, kGuardBytes, PROT_NONE);
+    if (guarded) mprotect(mapped, kGuardBytes, PROT_NONE);
     stack_ = mapped + kGuardBytes;
 }
 

@@ -8,7 +8,8 @@ namespace npuemu {
 
 class Fiber {
 public:
-    explicit Fiber(size_t stack_bytes);
+    // A guard catches an overflow, and costs two of the few mappings that a process may have.
+    explicit Fiber(size_t stack_bytes, bool guarded = true);
     Fiber(const Fiber&) = delete;
     Fiber& operator=(const Fiber&) = delete;
 

@@ -8,11 +8,15 @@
 #include "machine/memory.h"
 #include "machine/report.h"
 #include "machine/streams.h"
+#include "machine/variables.h"
 
 namespace npuemu {
 namespace {
 
 constexpr uint32_t kMostBlocks = 65535;
+
+// Polling is a deadlock once it has gone on for both of these with no progress.
+constexpr uint64_t kMostIdleReads = 1 << 22, kMostIdleRounds = 64;
 
 struct Waiting {
     const std::function<bool()>* ready = nullptr;
@@ -24,15 +28,16 @@ struct Launch {
     const Kernel& kernel;
     void (*run)(const void*);
     const void* body;
+    Configuration configuration;
     uint32_t blocks;
+    uint64_t idle_reads = 0;
     uint32_t next_block = 0;
     std::vector<Team> teams = {};
     std::vector<Waiting> waiting = {};  // By core.
 };
 
 Launch* active = nullptr;
-std::optional<uint32_t> configured_blocks;
-Site configured_at = kNoSite;
+std::optional<Configuration> configured;
 
 std::vector<Team> form_teams(const Kernel& kernel, uint32_t blocks) {
     std::vector<Team> teams(std::min(blocks, kernel.cubes ? chip().cube_cores : chip().vector_cores));
@@ -88,9 +93,14 @@ bool advance(const Team& team) {
             const Waiting& waiting = active->waiting[core->index];
             if (core->fiber.finished() || (waiting.ready && !(*waiting.ready)())) continue;
             current_core = core;
+            swap_block_locals(*core);
             core->fiber.resume();
+            swap_block_locals(*core);
             current_core = nullptr;
-            moved = again = true;
+            const bool polls = waiting.awaited && !waiting.ready;
+            progress += !polls;
+            again |= !polls;
+            moved = true;
         }
     }
     return moved;
@@ -106,6 +116,8 @@ bool advance(const Team& team) {
             if (!core->fiber.finished() && std::none_of(stuck.begin(), stuck.end(), same_site)) stuck.push_back(core);
         }
     }
+    std::stable_partition(stuck.begin(), stuck.end(),
+                          [](const Core* core) { return !active->waiting[core->index].ready; });
     std::vector<Related> waits;
     for (const Core* core : stuck) {
         const Waiting& waiting = active->waiting[core->index];
@@ -119,14 +131,18 @@ bool advance(const Team& team) {
 
 void run_blocks() {
     for (const Team& team : active->teams) start_block(team);
+    uint64_t idle_rounds = 0;
     for (bool busy = true; busy;) {
+        const uint64_t progress_before = progress;
         bool moved = busy = false;
         for (const Team& team : active->teams) {
             moved |= advance(team);
             if (finished(team) && active->next_block < active->blocks) start_block(team);
             busy |= !finished(team);
         }
-        if (busy && !moved) report_deadlock();
+        if (progress != progress_before) idle_rounds = active->idle_reads = 0;
+        const bool only_polls = ++idle_rounds > kMostIdleRounds && active->idle_reads > kMostIdleReads;
+        if (busy && (!moved || only_polls)) report_deadlock();
     }
 }
 
@@ -171,18 +187,39 @@ void wait_until(const std::function<bool()>& ready, const std::function<std::str
     active->waiting[core.index] = {};
 }
 
-void configure(uint32_t blocks, uint32_t, void*) {
-    configured_blocks = blocks;
-    configured_at = unwound_site();
+uint64_t progress = 0;
+
+void yield_core(Site site, const std::function<std::string()>& awaited, uint64_t reads) {
+    Core& core = running_core();
+    end_streams();
+    active->idle_reads += reads;
+    active->waiting[core.index] = {nullptr, &awaited, site};
+    core.fiber.yield();
+    active->waiting[core.index] = {};
+}
+
+void yield_core() {
+    yield_core(
+        current_site(), [] { return "a change in memory that it polls, and that no core writes"; }, kReadsInTurn);
+}
+
+const Configuration& running_configuration() { return active->configuration; }
+
+void configure(const Configuration& configuration) { configured = configuration; }
+void configure(uint32_t blocks, uint32_t dynamic_ub, void*) {
+    configure({{blocks, 1, 1}, {}, dynamic_ub, unwound_site()});
 }
 
 void launch(const Kernel& kernel, void (*run)(const void*), const void* body) {
-    const Site site = configured_blocks ? configured_at : unwound_site();
-    if (active || !configured_blocks) {
+    const Site site = configured ? configured->site : unwound_site();
+    if (active || !configured) {
         refuse_launch(Rule::UnsupportedOnTarget, site,
                       format("%s is a kernel, and only host code can start one, with <<<>>>", kernel.name));
     }
-    const uint32_t blocks = *std::exchange(configured_blocks, std::nullopt);
+    const Configuration configuration = *std::exchange(configured, std::nullopt);
+    const auto [x, y, z] = configuration.grid;
+    const uint32_t blocks = std::min(1.0 * x * y * z, 1.0 * UINT32_MAX);
+    if (kernel.unmodelled) give_up(kernel.name, format("the emulator does not model %s", kernel.unmodelled), site);
     if (kernel.arch != chip().arch) {
         refuse_launch(
             Rule::UnsupportedOnTarget, site,
@@ -192,11 +229,12 @@ void launch(const Kernel& kernel, void (*run)(const void*), const void* body) {
         refuse_launch(Rule::OutOfBounds, site,
                       format("%s is launched on %u blocks, and takes from 1 to %u", kernel.name, blocks, kMostBlocks));
     }
-    Launch state{kernel, run, body, blocks};
+    Launch state{kernel, run, body, configuration, blocks};
     state.teams = form_teams(kernel, blocks);
     state.waiting.resize(chip().cube_cores * kCoresInCluster);
     active = &state;
-    for (Observer* observer : observers()) observer->on_launch(kernel, site);
+    announce_launch(kernel, site);
+    forget_variables();
     reset_queues(state.teams);
     GlobalAccess open;
     run_blocks();
