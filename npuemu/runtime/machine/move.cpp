@@ -4,6 +4,7 @@
 #include "machine/events.h"
 #include "machine/fractal.h"
 #include "machine/marks.h"
+#include "npuemu/transfers.h"
 
 namespace npuemu {
 namespace {
@@ -89,6 +90,53 @@ void copy(uint8_t* dst, const uint8_t* src, int64_t bytes, const Axis* axes, int
     }
 }
 
+template <typename T, typename Combine>
+void combine_each(uint8_t* dst, const uint8_t* src, int64_t bytes, Combine combine) {
+    for (int64_t at = 0; at + int64_t{sizeof(T)} <= bytes; at += sizeof(T)) {
+        T held, given;
+        std::memcpy(&held, dst + at, sizeof(T));
+        std::memcpy(&given, src + at, sizeof(T));
+        held = combine(held, given);
+        std::memcpy(dst + at, &held, sizeof(T));
+    }
+}
+
+// NaN wins a comparison, and integers wrap.
+template <typename T>
+T combined(DmaAtomic::Op op, T held, T given) {
+    if (op == DmaAtomic::Op::Add) return static_cast<T>(std::common_type_t<T, int64_t>{held} + given);
+    return given != given || (op == DmaAtomic::Op::Max ? given > held : given < held) ? given : held;
+}
+
+void combine(const DmaAtomic& atomic, uint8_t* dst, const uint8_t* src, int64_t bytes) {
+    const auto plainly = [op = atomic.op](auto held, auto given) { return combined(op, held, given); };
+    switch (atomic.type) {
+        case DType::I8: return combine_each<int8_t>(dst, src, bytes, plainly);
+        case DType::I16: return combine_each<int16_t>(dst, src, bytes, plainly);
+        case DType::I32: return combine_each<int32_t>(dst, src, bytes, plainly);
+        case DType::F32: return combine_each<float>(dst, src, bytes, plainly);
+        default:
+            return combine_each<uint16_t>(dst, src, bytes, [&](uint16_t held, uint16_t given) {
+                return encode(atomic.type, plainly(decode(atomic.type, held), decode(atomic.type, given)));
+            });
+    }
+}
+
+void update(const DmaAtomic& atomic, uint8_t* dst, const uint8_t* src, int64_t bytes, const Axis* axes, int depth) {
+    if (depth > 0) {
+        const Axis& axis = axes[depth - 1];
+        for (int64_t step = 0; step < axis.count; ++step) {
+            update(atomic, dst + step * axis.dst_stride, src + step * axis.src_stride, bytes, axes, depth - 1);
+        }
+        return;
+    }
+    combine(atomic, dst, src, bytes);
+    Mark* held = marks_of(dst);
+    const Mark* given = marks_of(src);
+    for (int64_t byte = 0; byte < bytes; ++byte) held[byte] = std::min(held[byte], given[byte]);
+    note_use(held, bytes, Use::Compute);
+}
+
 bool is_empty(int64_t bytes, std::initializer_list<Axis> axes) {
     if (axes.size() > kMostAxes) not_modelled("more than six dimensions");
     return bytes <= 0 || std::any_of(axes.begin(), axes.end(), [](const Axis& axis) { return axis.count <= 0; });
@@ -100,6 +148,12 @@ void move(Pipe pipe, const Operand& dst, const Operand& src, int64_t bytes, std:
     if (is_empty(bytes, axes)) return;
     const Footprint from(src, bytes, axes, &Axis::src_stride), to(dst, bytes, axes, &Axis::dst_stride);
     from.announce_as(pipe, Touch::Read);
+    if (locate(dst.data) == Space::GM) {
+        if (const DmaAtomic& atomic = special_registers<DmaAtomic>(); atomic.op != DmaAtomic::Op::None) {
+            to.announce_as(pipe, Touch::Atomic);
+            return update(atomic, dst.data, src.data, bytes, axes.begin(), axes.size());
+        }
+    }
     to.announce_as(pipe, Touch::Write);
     copy(dst.data, src.data, bytes, axes.begin(), axes.size());
 

@@ -1,157 +1,291 @@
-// DataCopy and DataCopyPad.
+// DataCopy, DataCopyPad, and the registers that change them.
 #pragma once
 
+#include "npuemu/api/copy_params.h"
 #include "npuemu/api/tensor.h"
-
-namespace AscendC {
-
-struct DataCopyParams {
-    DataCopyParams() {}
-    DataCopyParams(uint16_t count, uint16_t length, uint16_t srcGapIn, uint16_t dstGapIn)
-        : blockCount(count), blockLen(length), srcGap(srcGapIn), dstGap(dstGapIn) {}
-
-    uint16_t blockCount = 1, blockLen = 0;
-    union {
-        uint16_t srcGap = 0, srcStride;
-    };
-    union {
-        uint16_t dstGap = 0, dstStride;
-    };
-};
-
-struct DataCopyExtParams {
-    using Stride = std::conditional_t<__NPU_ARCH__ == 3510, int64_t, uint32_t>;
-
-    DataCopyExtParams() {}
-    DataCopyExtParams(uint16_t count, uint32_t length, Stride srcGap, Stride dstGap, uint32_t reserved)
-        : blockCount(count), blockLen(length), srcStride(srcGap), dstStride(dstGap), rsv(reserved) {}
-
-    uint16_t blockCount = 1;
-    uint32_t blockLen = 0;
-    Stride srcStride = 0, dstStride = 0;
-    uint32_t rsv = 0;
-};
-
-struct Nd2NzParams {
-    using Size = std::conditional_t<__NPU_ARCH__ == 3510, uint32_t, uint16_t>;
-    using Stride = std::conditional_t<__NPU_ARCH__ == 3510, uint64_t, uint16_t>;
-
-    Nd2NzParams() {}
-    Nd2NzParams(uint16_t matrices, uint16_t rows, Size columns, Stride srcMatrix, Stride srcRow, uint16_t dstColumn,
-                uint16_t dstRow, Size dstMatrix)
-        : ndNum(matrices),
-          nValue(rows),
-          dValue(columns),
-          srcNdMatrixStride(srcMatrix),
-          srcDValue(srcRow),
-          dstNzC0Stride(dstColumn),
-          dstNzNStride(dstRow),
-          dstNzMatrixStride(dstMatrix) {}
-
-    uint16_t ndNum = 0, nValue = 0;
-    Size dValue = 0;
-    Stride srcNdMatrixStride = 0, srcDValue = 0;
-    uint16_t dstNzC0Stride = 0, dstNzNStride = 0;
-    Size dstNzMatrixStride = 0;
-};
-
-}  // namespace AscendC
+#include "npuemu/transfers.h"
 
 namespace npuemu {
 
-// The pipe that carries a plain copy between two memories, and the kind of core that issues it.
-struct Route {
-    Pipe pipe;
-    bool on_cube;
-};
+template <typename T>
+constexpr int64_t kWidthOf = sizeof(AscendC::PrimT<T>);
 
-inline Route route(const Operand& dst, const Operand& src) {
-    if (!dst.data || !src.data) fatal(Rule::Uninitialized, "an operand is a tensor that was never given memory");
-    const auto global = [](Space space) { return space == Space::GM || space == Space::Host; };
-    const Space to = dst.space(), from = src.space();
-    if (global(from) && to == Space::UB) return {Pipe::MTE2, false};
-    if (global(from) && to == Space::L1) return {Pipe::MTE2, true};
-    if (from == Space::UB && global(to)) return {Pipe::MTE3, false};
-    if (from == Space::UB && to == Space::UB) return {Pipe::V, false};
-#if __NPU_ARCH__ == 3510 && ENABLE_CV_COMM_VIA_SSBUF
-    if (from == Space::UB && to == Space::L1) return {Pipe::MTE3, false};
-#else
-    if (from == Space::UB && to == Space::L1) not_modelled("UB to L1 without -DENABLE_CV_COMM_VIA_SSBUF=true");
-#endif
-    not_modelled("a copy between these memories");
+// As much of an element's type as a copy needs: only the bias table tells types apart.
+template <typename T, typename Element = AscendC::PrimT<T>>
+constexpr DType kCopiedType = is_one_of<Element, bfloat16_t> ? DType::BF16
+                              : is_one_of<Element, half>     ? DType::F16
+                              : sizeof(Element) == 4         ? DType::U32
+                                                             : DType::U8;
+
+// The vendor's headers count an int4b_t as a byte here, and A5's count an fp4 as half of one.
+template <typename T>
+constexpr int64_t copied_bytes(uint32_t count) {
+    return kIsFp4<AscendC::PrimT<T>> ? count / 2 : count * kWidthOf<T>;
 }
 
-inline void copy_blocks(const Operand& dst, const Operand& src, int64_t bursts, int64_t blocks, int64_t src_gap,
-                        int64_t dst_gap) {
-    const Route path = route(dst, src);
-    if (path.on_cube != on_cube()) return;
-    require_range("blockCount", bursts, 0, 4095);
-    move(path.pipe, dst, src, blocks * kBlockBytes,
-         {{bursts, (blocks + dst_gap) * kBlockBytes, (blocks + src_gap) * kBlockBytes}});
+template <typename Params>
+Bursts bursts_of(const Params& shape) {
+    return {shape.blockCount, shape.blockLen, shape.srcStride, shape.dstStride};
 }
 
-inline void copy_bytes(const Operand& dst, const Operand& src, int64_t bytes) {
-    if (bytes % kBlockBytes != 0) {
-        fault(Rule::Misaligned, "%ld bytes are not a multiple of 32, and the card drops the last %ld. Use DataCopyPad",
-              bytes, bytes % kBlockBytes);
+template <typename Params>
+Padding padding_of(const Params& pad) {
+    return {pad.isPad, pad.leftPadding, pad.rightPadding, bits_of(pad.paddingValue)};
+}
+
+inline ToFractals fractals_of(const AscendC::Nd2NzParams& shape, bool small_c0 = false) {
+    return {shape.ndNum,
+            shape.nValue,
+            shape.dValue,
+            static_cast<int64_t>(shape.srcNdMatrixStride),
+            static_cast<int64_t>(shape.srcDValue),
+            shape.dstNzC0Stride,
+            shape.dstNzNStride,
+            shape.dstNzMatrixStride,
+            false,
+            small_c0};
+}
+
+// With its SSBuffer off, a 1:1 kernel sends UB to L1 through Matmul's workspace.
+inline void refuse_relayed_copy([[maybe_unused]] const Operand& dst, [[maybe_unused]] const Operand& src) {
+#if __MIX_CORE_AIC_RATION__ == 1 && !ENABLE_CV_COMM_VIA_SSBUF
+    if (src.space() == Space::UB && dst.space() == Space::L1) {
+        not_modelled("UB to L1 in a 1:1 kernel without -DENABLE_CV_COMM_VIA_SSBUF=true");
     }
-    copy_blocks(dst, src, 1, bytes / kBlockBytes, 0, 0);
+#endif
 }
 
-inline void copy_to_nz(const Operand& dst, const Operand& src, int64_t width, const AscendC::Nd2NzParams& shape) {
-    if (dst.space() != Space::L1) not_modelled("ND to NZ into UB");
-    if (!on_cube()) return;
-    require_range("ndNum", shape.ndNum, 0, 4095);
-    require_range("nValue", shape.nValue, 0, 16384);
-    const int64_t whole = shape.dValue * width / kBlockBytes, rest = shape.dValue * width % kBlockBytes;
-    const Axis columns{whole, shape.dstNzC0Stride * kBlockBytes, kBlockBytes};
-    const Axis rows{shape.nValue, shape.dstNzNStride * kBlockBytes, static_cast<int64_t>(shape.srcDValue) * width};
-    const Axis matrices{shape.ndNum, shape.dstNzMatrixStride * width,
-                        static_cast<int64_t>(shape.srcNdMatrixStride) * width};
-    move(Pipe::MTE2, dst, src, kBlockBytes, {columns, rows, matrices});
-    if (rest == 0) return;
-    const Operand last = whole ? dst + whole * columns.dst_stride : dst;
-    move(Pipe::MTE2, last, src + whole * kBlockBytes, rest, {rows, matrices});
-    fill(Pipe::MTE2, last + rest, 0, 1, kBlockBytes - rest, {rows, matrices});
+template <typename Dst, typename Src>
+void copy_sliced(const Dst& dst, const Src& src, const AscendC::SliceInfo* to, const AscendC::SliceInfo* from,
+                 uint32_t dims) {
+    Call call("DataCopy");
+    if (dims < 1 || dims > kMostSliceDims) fatal(Rule::OutOfBounds, "dimValue is %u, and must be from 1 to 8", dims);
+    Slice slices[2][kMostSliceDims];
+    for (int side = 0; side < 2; ++side) {
+        const AscendC::ShapeInfo shape = side ? src.GetShapeInfo() : dst.GetShapeInfo();
+        for (uint32_t dim = 0; dim < dims; ++dim) {
+            const AscendC::SliceInfo& slice = (side ? from : to)[dim];
+            slices[side][dim] = {slice.startIndex, slice.endIndex, slice.stride, slice.burstLen,
+                                 from[0].shapeValue ? slice.shapeValue : shape.shape[dim]};
+        }
+    }
+    copy_slices(dst.operand_, src.operand_, sizeof(typename Dst::PrimType), slices[0], slices[1], dims);
+}
+
+template <typename T>
+void set_atomic_type() {
+    static_assert(is_one_of<T, float, half, bfloat16_t, int8_t, int16_t, int32_t>, "DMA atomics do not take this type");
+    special_registers<DmaAtomic>().type = dtype_of<T>();
 }
 
 }  // namespace npuemu
 
+// Only A5's calls take this second template argument.
+#if __NPU_ARCH__ == 3510
+#define NPUEMU_ON_A5(...) , __VA_ARGS__
+#define NPUEMU_IF_A5(condition) (condition)
+#else
+#define NPUEMU_ON_A5(...)
+#define NPUEMU_IF_A5(condition) false
+#endif
+
 namespace AscendC {
 
-#define NPUEMU_DATA_COPY(Dst, Src)                                                                                     \
-    template <typename T>                                                                                              \
-    void DataCopy(const Dst<T>& dst, const Src<T>& src, const uint32_t count) {                                        \
-        npuemu::Call call("DataCopy");                                                                                 \
-        npuemu::copy_bytes(dst.operand_, src.operand_, int64_t{count} * sizeof(T));                                    \
-    }                                                                                                                  \
-    template <typename T>                                                                                              \
-    void DataCopy(const Dst<T>& dst, const Src<T>& src, const DataCopyParams& shape) {                                 \
-        npuemu::Call call("DataCopy");                                                                                 \
-        npuemu::copy_blocks(dst.operand_, src.operand_, shape.blockCount, shape.blockLen, shape.srcGap, shape.dstGap); \
+// ---- Whole blocks ----
+
+// On these paths the enhanced parameters change nothing.
+#define NPUEMU_DATA_COPY(Dst, Src)                                                                                    \
+    template <typename T>                                                                                             \
+    void DataCopy(const Dst<T>& dst, const Src<T>& src, const uint32_t count) {                                       \
+        npuemu::Call call("DataCopy");                                                                                \
+        npuemu::refuse_relayed_copy(dst.operand_, src.operand_);                                                      \
+        npuemu::copy_bytes(dst.operand_, src.operand_, npuemu::copied_bytes<T>(count), npuemu::kCopiedType<T>);       \
+    }                                                                                                                 \
+    template <typename T>                                                                                             \
+    void DataCopy(const Dst<T>& dst, const Src<T>& src, const DataCopyParams& shape) {                                \
+        npuemu::Call call("DataCopy");                                                                                \
+        npuemu::refuse_relayed_copy(dst.operand_, src.operand_);                                                      \
+        npuemu::copy_blocks(dst.operand_, src.operand_, npuemu::bursts_of(shape), npuemu::kCopiedType<T>);            \
+    }                                                                                                                 \
+    template <typename T>                                                                                             \
+    void DataCopy(const Dst<T>& dst, const Src<T>& src, const DataCopyParams& shape, const DataCopyEnhancedParams&) { \
+        DataCopy(dst, src, shape);                                                                                    \
     }
 NPUEMU_DATA_COPY(LocalTensor, GlobalTensor)
 NPUEMU_DATA_COPY(GlobalTensor, LocalTensor)
 NPUEMU_DATA_COPY(LocalTensor, LocalTensor)
 #undef NPUEMU_DATA_COPY
 
-template <typename T>
+template <typename T, typename U>
+void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& shape) {
+    using namespace npuemu;
+    Call call("DataCopy");
+    constexpr bool kNarrow = is_one_of<PrimT<U>, half> || NPUEMU_IF_A5((is_one_of<PrimT<U>, bfloat16_t>));
+    constexpr bool kWiden = kNarrow && is_one_of<PrimT<T>, float>;
+    if (!kWiden && !is_one_of<PrimT<T>, PrimT<U>>) {
+        return fault(Rule::UnsupportedOnTarget, "it cannot convert between these types, and the card drops the copy");
+    }
+    copy_to_bias(dst.operand_, src.operand_, bursts_of(shape), kCopiedType<U>, kWiden);
+}
+
+template <typename T, typename U>
+void DataCopy(const LocalTensor<T>&, const LocalTensor<U>&, const DataCopyParams&, const DataCopyEnhancedParams&) {
+    static_assert(npuemu::is_one_of<PrimT<U>, float, int32_t, half>, "there is no conversion from this type");
+    npuemu::Call call("DataCopy");
+    npuemu::fault(npuemu::Rule::UnsupportedOnTarget,
+                  "this chip drops a copy between L0C and UB that has DataCopyEnhancedParams. Use Fixpipe");
+}
+
+template <typename T, uint8_t subBlockId = 0>
+void DataCopyL1ToUB(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& shape) {
+    static_assert(subBlockId < 2, "a block has two vector cores");
+    npuemu::Call call("DataCopyL1ToUB");
+    npuemu::copy_l1_to_ub(dst.operand_, src.operand_, npuemu::bursts_of(shape), subBlockId);
+}
+
+template <typename T, uint8_t subBlockId = 0>
+void DataCopyL1ToUB(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t count) {
+    npuemu::Call call("DataCopyL1ToUB");
+    const int64_t bytes = count * npuemu::kWidthOf<T>;
+    npuemu::require_multiple("the count in bytes", bytes, npuemu::kBlockBytes);
+    DataCopyL1ToUB<T, subBlockId>(dst, src, DataCopyParams(1, bytes / npuemu::kBlockBytes, 0, 0));
+}
+
+// ---- Changes of layout ----
+
+template <typename T NPUEMU_ON_A5(bool enableSmallC0 = false)>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Nd2NzParams& shape) {
     npuemu::Call call("DataCopy");
-    npuemu::copy_to_nz(dst.operand_, src.operand_, sizeof(T), shape);
+    npuemu::copy_to_nz(dst.operand_, src.operand_, npuemu::kWidthOf<T>,
+                       npuemu::fractals_of(shape, NPUEMU_IF_A5(enableSmallC0)));
 }
 
-// Each burst starts on a new block in UB. The gap is in blocks there, and in bytes in global memory.
 template <typename T>
-void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyExtParams& shape) {
-    using namespace npuemu;
-    Call call("DataCopyPad");
-    if (on_cube()) return;
-    require_space("src", src.operand_, Space::UB);
-    require_range("blockCount", shape.blockCount, 0, 4095);
-    const int64_t bytes = shape.blockLen;
-    move(Pipe::MTE3, dst.operand_, src.operand_, bytes,
-         {{shape.blockCount, bytes + shape.dstStride, round_up(bytes, kBlockBytes) + shape.srcStride * kBlockBytes}});
+void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Nd2NzParams& shape) {
+    npuemu::Call call("DataCopy");
+    npuemu::refuse_relayed_copy(dst.operand_, src.operand_);
+    npuemu::copy_to_nz(dst.operand_, src.operand_, npuemu::kWidthOf<T>, npuemu::fractals_of(shape));
 }
+
+template <typename T>
+void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Nz2NdParamsFull& shape) {
+    npuemu::Call call("DataCopy");
+    npuemu::copy_from_nz(dst.operand_, src.operand_, npuemu::kWidthOf<T>,
+                         {shape.ndNum, shape.nValue, shape.dValue, shape.srcNdMatrixStride, shape.srcNStride,
+                          shape.dstDStride, shape.dstNdMatrixStride});
+}
+
+template <typename T>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const SliceInfo dstSliceInfo[],
+              const SliceInfo srcSliceInfo[], const uint32_t dimValue = 1) {
+    npuemu::copy_sliced(dst, src, dstSliceInfo, srcSliceInfo, dimValue);
+}
+
+template <typename T>
+void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const SliceInfo dstSliceInfo[],
+              const SliceInfo srcSliceInfo[], const uint32_t dimValue = 1) {
+    npuemu::copy_sliced(dst, src, dstSliceInfo, srcSliceInfo, dimValue);
+}
+
+#if __NPU_ARCH__ == 3510
+template <typename T, bool enableSmallC0 = false>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Dn2NzParams& shape) {
+    npuemu::Call call("DataCopy");
+    npuemu::copy_to_nz(dst.operand_, src.operand_, npuemu::kWidthOf<T>,
+                       {shape.dnNum, shape.nValue, shape.dValue, static_cast<int64_t>(shape.srcDnMatrixStride),
+                        static_cast<int64_t>(shape.srcDValue), shape.dstNzC0Stride, shape.dstNzNStride,
+                        shape.dstNzMatrixStride, true, enableSmallC0});
+}
+
+template <typename T, uint8_t dim, const NdDmaConfig& config = kDefaultNdDmaConfig>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const MultiCopyParams<T, dim>& params) {
+    npuemu::Call call("DataCopy");
+    const MultiCopyLoopInfo<dim>& loops = params.loopInfo;
+    npuemu::PaddedAxis axes[npuemu::kMostDmaDims];
+    for (int index = 0; index < dim; ++index) {
+        axes[index] = {loops.loopSize[index], loops.loopDstStride[index],
+                       static_cast<int64_t>(loops.loopSrcStride[index]),
+                       config.loopLpSize == config.unsetPad ? loops.loopLpSize[index] : config.loopLpSize,
+                       config.loopRpSize == config.unsetPad ? loops.loopRpSize[index] : config.loopRpSize};
+    }
+    npuemu::copy_dimensions(dst.operand_, src.operand_, sizeof(T), axes, config.isNearestValueMode,
+                            npuemu::bits_of(params.constantValue));
+}
+
+// NDDMA's cache is not modelled, so every such copy sees global memory as it is.
+inline void NdDmaDci() {}
+
+inline void SetLoopModePara(const LoopModeParams& loops, DataCopyMVType type) {
+    npuemu::Call call("SetLoopModePara");
+    const auto axis = [](int64_t count, int64_t dst, int64_t src) { return npuemu::Axis{count, dst, src}; };
+    npuemu::set_loop_mode(type == DataCopyMVType::OUT_TO_UB,
+                          {axis(loops.loop1Size, loops.loop1DstStride, loops.loop1SrcStride),
+                           axis(loops.loop2Size, loops.loop2DstStride, loops.loop2SrcStride)});
+}
+
+inline void ResetLoopModePara(DataCopyMVType type) { npuemu::set_loop_mode(type == DataCopyMVType::OUT_TO_UB, {}); }
+#endif
+
+// ---- Any number of bytes ----
+
+#define NPUEMU_DATA_COPY_PAD(Params, PadParams)                                                           \
+    template <typename T NPUEMU_ON_A5(PaddingMode mode = PaddingMode::Normal)>                            \
+    void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Params& shape,          \
+                     const PadParams& pad) {                                                              \
+        npuemu::Call call("DataCopyPad");                                                                 \
+        npuemu::load_padded(dst.operand_, src.operand_, npuemu::kWidthOf<T>, npuemu::bursts_of(shape),    \
+                            npuemu::padding_of(pad), NPUEMU_IF_A5(mode == PaddingMode::Compact));         \
+    }                                                                                                     \
+    template <typename T NPUEMU_ON_A5(PaddingMode mode = PaddingMode::Normal)>                            \
+    void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Params& shape) {        \
+        npuemu::Call call("DataCopyPad");                                                                 \
+        npuemu::store_unpadded(dst.operand_, src.operand_, npuemu::kWidthOf<T>, npuemu::bursts_of(shape), \
+                               NPUEMU_IF_A5(mode == PaddingMode::Compact));                               \
+    }                                                                                                     \
+    template <typename T>                                                                                 \
+    void DataCopyPad(const LocalTensor<T>&, const LocalTensor<T>&, const Params&, const Nd2NzParams&) {   \
+        npuemu::Call call("DataCopyPad");                                                                 \
+        npuemu::not_modelled("UB to L1, which goes through Matmul's workspace");                          \
+    }
+NPUEMU_DATA_COPY_PAD(DataCopyParams, DataCopyPadParams)
+NPUEMU_DATA_COPY_PAD(DataCopyExtParams, DataCopyPadExtParams<T>)
+#undef NPUEMU_DATA_COPY_PAD
+
+template <typename T, typename U, typename = std::enable_if_t<std::is_same_v<PrimT<T>, U> && !std::is_same_v<T, U>>>
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& shape,
+                 const DataCopyPadExtParams<U>& pad) {
+    npuemu::Call call("DataCopyPad");
+    npuemu::load_padded(dst.operand_, src.operand_, sizeof(U), npuemu::bursts_of(shape), npuemu::padding_of(pad),
+                        false);
+}
+
+template <typename T, TPosition pos = TPosition::MAX>
+void SetPadValue(T paddingValue) {
+    npuemu::set_pad_value(npuemu::bits_of(paddingValue));
+}
+
+// ---- Atomic copies into global memory ----
+
+template <typename T>
+void SetAtomicType() {
+    npuemu::set_atomic_type<T>();
+}
+
+#define NPUEMU_SET_ATOMIC(Op_)                                                          \
+    template <typename T>                                                               \
+    void SetAtomic##Op_() {                                                             \
+        npuemu::set_atomic_type<T>();                                                   \
+        npuemu::special_registers<npuemu::DmaAtomic>().op = npuemu::DmaAtomic::Op::Op_; \
+    }
+NPUEMU_SET_ATOMIC(Add)
+NPUEMU_SET_ATOMIC(Max)
+NPUEMU_SET_ATOMIC(Min)
+#undef NPUEMU_SET_ATOMIC
+
+inline void DisableDmaAtomic() { npuemu::special_registers<npuemu::DmaAtomic>().op = npuemu::DmaAtomic::Op::None; }
+inline void SetAtomicNone() { DisableDmaAtomic(); }
 
 }  // namespace AscendC
+
+#undef NPUEMU_ON_A5
+#undef NPUEMU_IF_A5

@@ -1,158 +1,264 @@
-// LocalTensor and GlobalTensor.
+// LocalTensor, GlobalTensor and LocalMemAllocator.
 #pragma once
 
-#include "npuemu/dialect.h"
+#include "npuemu/api/element.h"
+#include "npuemu/api/position.h"
+#include "npuemu/buffers.h"
 
 namespace AscendC {
 
-enum class TPosition : uint8_t {
-    GM,
-    A1,
-    A2,
-    B1,
-    B2,
-    C1,
-    C2,
-    CO1,
-    CO2,
-    VECIN,
-    VECOUT,
-    VECCALC,
-    LCM = VECCALC,
-    SPM,
-    SHM = SPM,
-    TSCM,
-    C2PIPE2GM,
-    C2PIPE2LOCAL,
-    MAX
+using TBufHandle = uint8_t*;
+using TTagType = int32_t;
+
+struct TBuffAddr {
+    uint32_t dataLen = 0, bufferAddr = 0;
+    TBufHandle bufferHandle = nullptr;
+    uint8_t logicPos = 0;
 };
-using QuePosition = TPosition;
 
-}  // namespace AscendC
-
-namespace npuemu {
-
-constexpr Space space_at(AscendC::TPosition position) {
-    using AscendC::TPosition;
-    switch (position) {
-        case TPosition::GM:
-        case TPosition::CO2: return Space::GM;
-        case TPosition::A1:
-        case TPosition::B1:
-        case TPosition::C1:
-        case TPosition::SPM:
-        case TPosition::TSCM: return Space::L1;
-        case TPosition::A2: return Space::L0A;
-        case TPosition::B2: return Space::L0B;
-        case TPosition::CO1: return Space::L0C;
-        case TPosition::C2: return Space::Bias;
-        case TPosition::C2PIPE2GM:
-        case TPosition::C2PIPE2LOCAL: return Space::Fixpipe;
-        default: return Space::UB;
-    }
-}
-
-inline void require_space(const char* parameter, const Operand& operand, Space space) {
-    if (operand.data == nullptr) fatal(Rule::Uninitialized, "%s is a tensor that was never given memory", parameter);
-    if (operand.space() != space) {
-        fatal(Rule::UnsupportedOnTarget, "%s must be in %s, and is in %s", parameter, name_of(space),
-              name_of(operand.space()));
-    }
-}
-
-}  // namespace npuemu
-
-namespace AscendC {
+enum class CacheMode { CACHE_MODE_DISABLE = 0, CACHE_MODE_NORMAL = 1, CACHE_MODE_LAST = 2, CACHE_MODE_PERSISTENT = 4 };
+enum class CacheRwMode { READ = 1, WRITE = 2, RW = 3 };
 
 template <typename T>
-class LocalTensor {
+class LocalTensor : public npuemu::Described<T> {
 public:
-    using PrimType = T;
+    using PrimType = PrimT<T>;
 
     LocalTensor() {}
-    LocalTensor(TPosition pos, uint32_t addr, uint32_t tileSize) : position_(pos) {
-        npuemu::Call call("LocalTensor");
-        const uint64_t bytes = uint64_t{tileSize} * sizeof(T);
-        uint8_t* data = npuemu::reserve(npuemu::space_at(pos), addr, bytes);
-        operand_ = {data, data, data + bytes};
+    LocalTensor(TPosition pos, uint32_t addr, uint32_t tileSize) {
+        static_assert(std::is_same_v<T, PrimType>, "a tensor with a TensorTrait takes an address and a layout");
+        place(pos, addr, npuemu::element_bytes<T>(tileSize));
+    }
+    template <typename U, typename Trait = T, typename = typename Trait::LiteType>
+    LocalTensor(uint32_t addr, const U& layout) {
+        place(T::tPos, addr, npuemu::element_bytes<T>(layout.GetSize()));
+        if constexpr (std::is_same_v<U, typename T::LiteLayoutType>) this->SetTensorTrait(T(layout));
+    }
+    template <typename Trait = T, typename = typename Trait::LiteType>
+    LocalTensor(uint32_t addr) {
+        place(T::tPos, addr, npuemu::element_bytes<T>(T::LiteLayoutType::size));
     }
 
     uint64_t GetPhyAddr() const { return reinterpret_cast<uint64_t>(operand_.data); }
-    uint64_t GetPhyAddr(const uint32_t offset) const { return GetPhyAddr() + uint64_t{offset} * sizeof(T); }
+    uint64_t GetPhyAddr(const uint32_t offset) const { return GetPhyAddr() + npuemu::element_bytes<T>(offset); }
     int32_t GetPosition() const { return static_cast<int32_t>(position_); }
-    uint32_t GetSize() const { return (operand_.end - operand_.data) / sizeof(T); }
+    TBufHandle GetBufferHandle() const { return reinterpret_cast<TBufHandle>(buffer_); }
 
-    T GetValue(const uint32_t index) const {
+    // The card ignores these sizes, so they do not move the bounds of an access.
+    uint32_t GetSize() const { return uint64_t{bytes_} * 8 / npuemu::kElementBits<PrimType>; }
+    uint32_t GetLength() const { return bytes_; }
+    void SetSize(const uint32_t size) { bytes_ = npuemu::element_bytes<T>(size); }
+    void SetBufferLen(uint32_t dataLen) { bytes_ = dataLen; }
+
+    void SetUserTag(const TTagType tag) { tagged().tag = tag; }
+    TTagType GetUserTag() const { return tagged().tag; }
+
+    void SetAddr(const TBuffAddr& address) {
+        place(static_cast<TPosition>(address.logicPos), address.bufferAddr, address.dataLen);
+        if (address.dataLen == 0) operand_.end = nullptr;
+        buffer_ = reinterpret_cast<npuemu::Buffer*>(address.bufferHandle);
+    }
+    void InitBuffer(const uint32_t bufferOffset, const uint32_t bufferSize) {
+        place(position_, bufferOffset, npuemu::element_bytes<T>(bufferSize));
+    }
+    template <typename S>
+    void SetAddrWithOffset(LocalTensor<S>& src, uint32_t offset) {
+        *this = src[offset].template ReinterpretCast<T>();
+    }
+
+    PrimType GetValue(const uint32_t index) const {
         npuemu::Call call("GetValue");
-        return npuemu::from_bits<T>(npuemu::load_scalar((*this)[index].operand_, sizeof(T)));
+        if (absent()) return npuemu::from_bits<PrimType>(0);
+        return npuemu::load_element<PrimType>(operand_, index);
     }
     template <typename S>
     void SetValue(const uint32_t index, const S value) const {
         npuemu::Call call("SetValue");
-        npuemu::store_scalar((*this)[index].operand_, npuemu::bits_of(static_cast<T>(value)), sizeof(T));
+        if (!absent()) npuemu::store_element(operand_, index, static_cast<PrimType>(value));
     }
-    T& operator()(const uint32_t offset) const { return *reinterpret_cast<T*>(GetPhyAddr(offset)); }
+    PrimType& operator()(const uint32_t offset) const { return *reinterpret_cast<PrimType*>(GetPhyAddr(offset)); }
 
+    // An address has 32 bits on the card, so an offset that was negative steps back.
     LocalTensor operator[](const uint32_t offset) const {
         LocalTensor rest = *this;
-        rest.operand_.data += uint64_t{offset} * sizeof(T);
+        const int32_t step = npuemu::element_bytes<T>(static_cast<int32_t>(offset));
+        rest.operand_.data += step;
+        rest.bytes_ -= step;
         return rest;
     }
     template <typename U>
     LocalTensor<U> ReinterpretCast() const {
         LocalTensor<U> same;
         same.operand_ = operand_;
+        same.buffer_ = buffer_;
+        same.bytes_ = bytes_;
         same.position_ = position_;
+        if constexpr (std::is_same_v<T, PrimType> && std::is_same_v<U, PrimT<U>>) same.shape_ = this->shape_;
         return same;
     }
 
+    // `dst = a + b` is the vector call over the whole of dst.
+    template <typename Compute>
+    void operator=(const npuemu::TensorExpression<Compute>& expression) {
+        expression.compute(*this);
+    }
+#define NPUEMU_OPERATOR(op, ...)                                                                   \
+    auto operator op(const LocalTensor& right) const {                                             \
+        return npuemu::tensor_expression([left = *this, right](const auto& dst) { __VA_ARGS__; }); \
+    }
+    NPUEMU_OPERATOR(+, Add(dst, left, right, dst.GetSize()))
+    NPUEMU_OPERATOR(-, Sub(dst, left, right, dst.GetSize()))
+    NPUEMU_OPERATOR(*, Mul(dst, left, right, dst.GetSize()))
+    NPUEMU_OPERATOR(/, Div(dst, left, right, dst.GetSize()))
+    NPUEMU_OPERATOR(|, Or(dst, left, right, dst.GetSize()))
+    NPUEMU_OPERATOR(&, And(dst, left, right, dst.GetSize()))
+    NPUEMU_OPERATOR(<, Compare(dst, left, right, CMPMODE::LT, left.GetSize()))
+    NPUEMU_OPERATOR(>, Compare(dst, left, right, CMPMODE::GT, left.GetSize()))
+    NPUEMU_OPERATOR(==, Compare(dst, left, right, CMPMODE::EQ, left.GetSize()))
+    NPUEMU_OPERATOR(!=, Compare(dst, left, right, CMPMODE::NE, left.GetSize()))
+    NPUEMU_OPERATOR(<=, Compare(dst, left, right, CMPMODE::LE, left.GetSize()))
+    NPUEMU_OPERATOR(>=, Compare(dst, left, right, CMPMODE::GE, left.GetSize()))
+#undef NPUEMU_OPERATOR
+
     // The emulator's own.
     npuemu::Operand operand_;
+    npuemu::Buffer* buffer_ = nullptr;
+    uint32_t bytes_ = 0;
     TPosition position_ = TPosition::MAX;
+
+private:
+    // The next tensor starts on a block at the earliest, so the rest of the last block is this one's.
+    void place(TPosition pos, uint32_t addr, uint64_t bytes) {
+        npuemu::Call call("LocalTensor");
+        uint8_t* data = npuemu::reserve(npuemu::space_at(pos), addr, bytes);
+        operand_ = {data, data, data + npuemu::round_up(bytes, npuemu::kBlockBytes)};
+        bytes_ = bytes;
+        position_ = pos;
+    }
+
+    // The cube core has no UB, and skips scalar accesses to it.
+    bool absent() const { return npuemu::on_cube() && npuemu::space_at(position_) == npuemu::Space::UB; }
+
+    npuemu::Buffer& tagged() const {
+        npuemu::Call call("GetUserTag or SetUserTag");
+        if (!buffer_) npuemu::fatal(npuemu::Rule::Uninitialized, "only a tensor from a queue or a TBuf has a tag");
+        return *buffer_;
+    }
 };
 
 template <typename T>
-class GlobalTensor {
+class GlobalTensor : public npuemu::Described<T> {
 public:
-    using PrimType = T;
+    using PrimType = PrimT<T>;
 
-    void SetGlobalBuffer(T* buffer) {
-        operand_.data = operand_.begin = const_cast<uint8_t*>(reinterpret_cast<const uint8_t*>(buffer));
+    GlobalTensor() {}
+
+    void SetGlobalBuffer(PrimType* buffer) {
+        operand_.data = operand_.begin = const_cast<uint8_t*>(reinterpret_cast<const volatile uint8_t*>(buffer));
     }
-    void SetGlobalBuffer(T* buffer, uint64_t bufferSize) {
+    void SetGlobalBuffer(PrimType* buffer, uint64_t bufferSize) {
         SetGlobalBuffer(buffer);
         size_ = bufferSize;
     }
+    void SetAddr(const uint64_t offset) { operand_.data += npuemu::element_bytes<T>(offset); }
 
-    const T* GetPhyAddr() const { return GetPhyAddr(0); }
-    T* GetPhyAddr(const uint64_t offset) const { return reinterpret_cast<T*>(operand_.data) + offset; }
+    // L2 is coherent, so a hint changes only the speed.
+    template <CacheRwMode rwMode = CacheRwMode::RW>
+    void SetL2CacheHint(CacheMode) {}
+
+    const PrimType* GetPhyAddr() const { return GetPhyAddr(0); }
+    PrimType* GetPhyAddr(const uint64_t offset) const {
+        return reinterpret_cast<PrimType*>(operand_.data + npuemu::element_bytes<T>(offset));
+    }
     uint64_t GetSize() const {
         npuemu::Call call("GetSize");
         if (size_ == kNoSize) npuemu::fatal(npuemu::Rule::Uninitialized, "SetGlobalBuffer gave this tensor no size");
         return size_;
     }
 
-    T GetValue(const uint64_t offset) const {
+    PrimType GetValue(const uint64_t offset) const {
         npuemu::Call call("GetValue");
-        return npuemu::from_bits<T>(npuemu::load_scalar((*this)[offset].operand_, sizeof(T)));
+        return npuemu::load_element<std::remove_cv_t<PrimType>>(operand_, offset);
     }
-    void SetValue(const uint64_t offset, T value) {
+    void SetValue(const uint64_t offset, PrimType value) {
         npuemu::Call call("SetValue");
-        npuemu::store_scalar((*this)[offset].operand_, npuemu::bits_of(value), sizeof(T));
+        npuemu::store_element(operand_, offset, value);
     }
-    T& operator()(const uint64_t offset) const { return *GetPhyAddr(offset); }
+    PrimType& operator()(const uint64_t offset) const { return *GetPhyAddr(offset); }
 
     GlobalTensor operator[](const uint64_t offset) const {
         GlobalTensor rest = *this;
-        rest.operand_.data += offset * sizeof(T);
+        rest.SetAddr(offset);
         if (size_ != kNoSize) rest.size_ = offset < size_ ? size_ - offset : 0;
         return rest;
     }
+
+#if __NPU_ARCH__ == 3510
+    template <typename U>
+    GlobalTensor<U> ReinterpretCast() const {
+        GlobalTensor<U> same;
+        same.operand_ = operand_;
+        if (size_ != kNoSize) same.size_ = size_ * npuemu::kElementBits<PrimType> / npuemu::kElementBits<PrimT<U>>;
+        if constexpr (std::is_same_v<T, PrimType> && std::is_same_v<U, PrimT<U>>) same.shape_ = this->shape_;
+        return same;
+    }
+#endif
 
     // The emulator's own. The card ignores a global tensor's size, so only its allocation bounds an access.
     static constexpr uint64_t kNoSize = ~0ULL;
     npuemu::Operand operand_;
     uint64_t size_ = kNoSize;
+};
+
+template <Hardware hard = Hardware::UB>
+class LocalMemAllocator {
+    static_assert(hard != Hardware::GM && hard != Hardware::MAX, "LocalMemAllocator serves on-chip memories only");
+
+public:
+    LocalMemAllocator() {}
+
+    uint32_t GetCurAddr() const { return next_; }
+
+    template <TPosition pos, class DataType>
+    LocalTensor<DataType> Alloc(uint32_t tileSize) {
+        static_assert(GetPhyType(pos) == hard, "this position is in another memory");
+        npuemu::Call call("Alloc");
+        return taken(LocalTensor<DataType>(pos, next_, tileSize));
+    }
+    template <TPosition pos, class DataType, uint32_t tileSize>
+    LocalTensor<DataType> Alloc() {
+        return Alloc<pos, DataType>(tileSize);
+    }
+    template <class DataType>
+    LocalTensor<DataType> Alloc(uint32_t tileSize) {
+        return Alloc<GetDefaultPosition(hard), DataType>(tileSize);
+    }
+    template <class DataType, uint32_t tileSize>
+    LocalTensor<DataType> Alloc() {
+        return Alloc<DataType>(tileSize);
+    }
+    template <class DataType>
+    LocalTensor<DataType> Alloc() {
+        static_assert(GetPhyType(DataType::tPos) == hard, "this position is in another memory");
+        npuemu::Call call("Alloc");
+        return taken(LocalTensor<DataType>(next_));
+    }
+    template <class DataType, typename LayoutType, typename = decltype(LayoutType::size)>
+    LocalTensor<DataType> Alloc(const LayoutType& layout) {
+        static_assert(GetPhyType(DataType::tPos) == hard, "this position is in another memory");
+        npuemu::Call call("Alloc");
+        return taken(LocalTensor<DataType>(next_, layout));
+    }
+
+private:
+    // As on the card, nothing is rounded up: an odd size leaves the next tensor off its boundary.
+    template <typename Tensor>
+    Tensor taken(const Tensor& tensor) {
+        next_ += tensor.bytes_;
+        return tensor;
+    }
+
+    uint32_t next_ = 0;
 };
 
 }  // namespace AscendC
