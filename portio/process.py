@@ -14,6 +14,7 @@ KEPT_OUTPUT_BYTES = 1 << 20
 _GRACE_SECONDS = 3
 
 _running: set[int] = set()
+_starting = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,15 @@ def cpu_count() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def end_children() -> None:
-    """For Ctrl-C, which reaches only the main thread while others wait on their children."""
-    for group in list(_running):
-        _signal_group(group, signal.SIGKILL)
+def end_children(*, for_good: bool = False) -> None:
+    """For Ctrl-C, which reaches only the main thread. With `for_good`, no thread can start another child."""
+    _starting.acquire()
+    try:
+        for leader in list(_running):
+            _end_session(leader)
+    finally:
+        if not for_good:
+            _starting.release()
 
 
 def run_child(
@@ -44,16 +50,17 @@ def run_child(
     echo: int | None = None,
 ) -> Finished:
     """Run `command`, copying its output to the descriptor `echo`. At the limit it gets SIGXCPU, then SIGKILL."""
-    child = subprocess.Popen(
-        command,
-        cwd=cwd,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    )
-    _running.add(child.pid)
+    with _starting:
+        child = subprocess.Popen(
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        _running.add(child.pid)
     output = bytearray()
     reader = threading.Thread(target=_collect, args=(child, output, echo), daemon=True)
     reader.start()
@@ -71,7 +78,7 @@ def run_child(
         with suppress(subprocess.TimeoutExpired):
             child.wait(_GRACE_SECONDS)
     finally:
-        _signal_group(child.pid, signal.SIGKILL)
+        _end_session(child.pid)
         _running.discard(child.pid)
         child.wait()
         reader.join(_GRACE_SECONDS)
@@ -81,6 +88,15 @@ def run_child(
 def _signal_group(group: int, number: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(group, number)
+
+
+def _end_session(leader: int) -> None:
+    """Ninja gives each compiler a process group of its own, so killing the child's group is not enough."""
+    _signal_group(leader, signal.SIGKILL)
+    for entry in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.getsid(int(entry.name)) == leader:
+                _signal_group(os.getpgid(int(entry.name)), signal.SIGKILL)
 
 
 def _collect(child: "subprocess.Popen[bytes]", output: bytearray, echo: int | None) -> None:
