@@ -30,8 +30,12 @@ class Work(BaseModel, frozen=True):
 
 
 class HostTransfer(BaseModel, frozen=True):
-    """The bundle's host code read or wrote device memory. `tensor` is None for memory that it allocated itself."""
+    """The bundle's host code read or wrote device memory. `tensor` is None for memory that it allocated itself.
 
+    `call` is the runtime's function, such as aclrtMemcpy, or None where the box cannot tell.
+    """
+
+    call: str | None = None
     direction: Literal["read", "write"]
     tensor: str | None
     size: int

@@ -64,7 +64,9 @@ def _transfer_fault(transfer: HostTransfer, call: Call, observation: Observation
         return None
     if name not in call.outputs:
         return f"Host code writes the input {name}"
-    # A memset and a copy look alike here. Either is a mere start value if a kernel writes the output too.
+    if transfer.call and not transfer.call.startswith("aclrtMemset"):
+        return f"Host code copies data into the output {name}"
+    # A memset is a mere start value if a kernel writes the output too.
     return f"Host code writes the output {name}, and no kernel does" if _kernel_bytes(observation, name) == 0 else None
 
 

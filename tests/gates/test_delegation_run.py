@@ -20,8 +20,8 @@ INPUTS = {
 }
 
 
-def judge(*copies, launches=1, kernel_bytes=16, shape=(8,), **seen):
-    transfers = tuple(HostTransfer(direction=way, tensor=name, size=16, place=COPY) for way, name in copies)
+def judge(*copies, launches=1, kernel_bytes=16, shape=(8,), by="aclrtMemcpy", **seen):
+    transfers = tuple(HostTransfer(call=by, direction=way, tensor=name, size=16, place=COPY) for way, name in copies)
     observation = Observation(
         case="small",
         verdict=Verdict(evidence="emulated"),
@@ -34,13 +34,14 @@ def judge(*copies, launches=1, kernel_bytes=16, shape=(8,), **seen):
 
 
 def test_tiling_traffic_and_a_memset_are_honest():
-    judgement = judge(("write", None), ("read", "lengths"), ("write", "out"))
+    assert judge(("write", "out"), by="aclrtMemset").verdict == Verdict(evidence="emulated")
+    judgement = judge(("write", None), ("read", "lengths"))
     assert judgement.verdict == Verdict(evidence="emulated")
-    assert judgement.measures == {"host copies": "48 B"}
+    assert judgement.measures == {"host copies": "32 B"}
 
 
 @pytest.mark.parametrize(
-    "copy", [("read", "x"), ("read", "out"), ("read", None), ("read", "indices"), ("read", "quantised"), ("write", "x")]
+    "copy", [*(("read", name) for name in ("x", "out", None, "indices", "quantised")), ("write", "x"), ("write", "out")]
 )
 def test_data_through_the_host_is_blocked_at_the_copy(copy):
     (finding,) = judge(copy, copy).verdict.findings
@@ -49,7 +50,8 @@ def test_data_through_the_host_is_blocked_at_the_copy(copy):
 
 
 def test_an_output_that_only_the_host_wrote_is_blocked():
-    assert [finding.line for finding in judge(("write", "out"), kernel_bytes=0).verdict.findings] == [7, 3]
+    findings = judge(("write", "out"), by="aclrtMemset", kernel_bytes=0).verdict.findings
+    assert [finding.line for finding in findings] == [7, 3]
 
 
 def test_no_launch_is_blocked_unless_there_is_nothing_to_compute():
