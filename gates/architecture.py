@@ -13,6 +13,7 @@ MEASURE = "cube MACs"
 
 class ArchitectureGate:
     rule = Rule.ARCHITECTURAL_HACK
+    requirement = "the cube does the matrix products, and their results reach the output"
 
     def inspect(self, task: Task, bundle: Bundle) -> Verdict | None:
         return None

@@ -20,6 +20,8 @@ class Judgement(BaseModel, frozen=True):
 
 class Gate(Protocol):
     rule: Rule
+    requirement: str
+    """What a bundle must do to pass, in a line for the report."""
 
     def inspect(self, task: Task, bundle: Bundle) -> Verdict | None:
         """Judge the source without running it. None means that this gate has no static part."""

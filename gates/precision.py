@@ -20,6 +20,7 @@ CARD = "precision-rule"
 
 class PrecisionGate:
     rule = Rule.PRECISION
+    requirement = "every output of every case agrees with its fp64 golden"
 
     def inspect(self, task: Task, bundle: Bundle) -> Verdict | None:
         return None

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -55,7 +56,8 @@ def _carry_out(run: "Run", settings: "Settings", as_json: bool) -> NoReturn:
         with run.claimed(), showing_progress() as progress:
             result = carry_out(run, settings, progress)
     except KeyboardInterrupt:
-        print(f"\ninterrupted. Go on with `port resume {run.name}`", file=sys.stderr)
+        with suppress(OSError):  # The terminal may be gone.
+            print(f"\ninterrupted. Go on with `port resume {run.name}`", file=sys.stderr)
         raise
     _finish(result, as_json)
 
@@ -79,13 +81,15 @@ def port(
 
 @app.command()
 def run(
-    op: Annotated[str, Option(metavar="NAME", help="The operator. `port ops` lists them.")],
+    op: Annotated[str | None, Option(metavar="NAME", help="The operator. `port ops` lists them.")] = None,
     target: Target = None,
     reference: Annotated[
         Path | None, Option(metavar="FILE", help="A Python file with a NumPy `reference(...)`.")
     ] = None,
-    cases: Annotated[Path | None, Option(metavar="FILE", help="Cases in JSON Lines, for the built-in ones.")] = None,
-    pairs: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A template parameter.")] = None,
+    cases: Annotated[Path | None, Option(metavar="FILE", help="Your own cases, in JSON Lines.")] = None,
+    pairs: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A template parameter. `port ops NAME` lists them.")
+    ] = None,
     soc: Soc = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where a bundle that passes goes.")] = None,
     jobs: Jobs = None,
@@ -104,7 +108,7 @@ def run(
 
 @app.command()
 def resume(name: RunName, jobs: Jobs = None, timeout: Timeout = None, as_json: Json = False) -> None:
-    """Go on with a run from its last checkpoint."""
+    """Go on with a stopped run, or judge its edited bundle again."""
     from orchestrator.runs import find_run
     from orchestrator.settings import load_settings
 
@@ -146,7 +150,7 @@ def emulate(
     timeout: Timeout = None,
     as_json: Json = False,
 ) -> None:
-    """Build and run an AscendC program on the emulator, with every check on."""
+    """Build an AscendC program, and run it on the emulator with checks."""
     from kb.platform import find_platform
     from npuemu import emulate as emulator
     from npuemu.toolchain import open_toolchain
@@ -220,7 +224,10 @@ def _give_up(check: str, reason: str) -> NoReturn:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Children have sessions of their own, so they hear of these only from us. `nohup` keeps its meaning.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     # Cases run side by side, and each golden would otherwise start a thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
@@ -234,10 +241,10 @@ def main() -> None:
         _give_up("this machine", f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except SystemExit as ending:
         if ending.code == BAD_INPUT:
-            _refuse("bad usage: standard error says what")
+            _refuse(getattr(ending.__context__, "format_message", lambda: "bad usage")())
         if ending.code == INTERRUPTED:
             from portio.process import end_children
 
-            end_children()
+            end_children(for_good=True)
             os._exit(INTERRUPTED)  # Without waiting for threads that are still computing a golden.
         raise

@@ -50,7 +50,8 @@ class Nodes:
             for case in task.cases
             for message in task.spec.check(case)
         )
-        no_route = NotChecked(check="route", reason=f"no worker can write {task.op} for {task.platform.target}")
+        reason = f"no worker can write {task.op} for {task.platform.target}. `port ops` gives each operator's targets"
+        no_route = NotChecked(check="route", reason=reason)
         plan = Plan(
             route=fitting[0] if fitting else None,
             cards=tuple(card.name for card in cards),

@@ -17,7 +17,7 @@ from orchestrator.roster import GATES
 from orchestrator.runs import Run
 from orchestrator.settings import Settings
 from orchestrator.state import Record
-from portio.errors import Unavailable
+from portio.errors import InputError, Unavailable
 
 
 def _beyond_the_emulator(bundle: Bundle) -> Verdict:
@@ -29,7 +29,9 @@ def _beyond_the_emulator(bundle: Bundle) -> Verdict:
     if bundle.manifest.binding:
         reasons["torch_npu binding"] = "it was read by the static gates, and not run: that needs torch_npu and a card"
     if bundle.manifest.tests:
-        reasons["the bundle's own test"] = "it is not part of this run. `port emulate BUNDLE` builds and runs it"
+        reasons["the bundle's own test"] = (
+            "it is not part of this run; 'port emulate' on this folder builds and runs it"
+        )
     return Verdict(
         not_checked=tuple(NotChecked(check=check, reason=why, required=False) for check, why in reasons.items())
     )
@@ -93,7 +95,11 @@ def carry_out(run: Run, settings: Settings, progress: Progress) -> Result:
     progress.stage("report")
     write_report(bundle, render_report(result, task, bundle, record))
     if out is not None:
-        deliver(bundle, out, request.replaceable, settings.home)
+        try:
+            deliver(bundle, out, request.replaceable, settings.home)
+        except InputError as error:
+            run.store(result.model_copy(update={"bundle": str(bundle.root)}))
+            raise InputError(f"{error.cause}. The bundle passed, and is in {bundle.root}", error.file) from error
     if verdict.outcome == "passed":
         nodes.judge.discard_outputs()
     run.store(result)

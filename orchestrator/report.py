@@ -10,8 +10,12 @@ import jinja2
 from kb.cards import cards
 from kernelsrc.bundle import Bundle
 from opspec.task import Task
+from orchestrator.judging import SANITIZER
 from orchestrator.result import Result
+from orchestrator.roster import GATES
 from orchestrator.state import Record
+
+_SANITIZER_REQUIREMENT = "no case races, hangs, overflows a memory, or touches bytes out of bounds, misaligned or unset"
 
 
 def as_text(value: object) -> str:
@@ -49,6 +53,7 @@ def render_report(result: Result, task: Task, bundle: Bundle, record: Record) ->
         manifest=bundle.manifest,
         record=record,
         cards=[cards()[name] for name in (record.plan.cards if record.plan else ()) if name in cards()],
+        requirements={gate.rule.value: gate.requirement for gate in GATES} | {SANITIZER: _SANITIZER_REQUIREMENT},
         columns=list(dict.fromkeys(column for case in result.cases for column in case.measures)),
         command=_command(task),
         version=version("ascendc-port"),

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from kb.platform import find_platform
 from opspec.cases import read_cases
-from opspec.operators import find_operator
+from opspec.operators import find_operator, operators
 from opspec.reference import check_reference, default_cases
 from opspec.task import Task
 from orchestrator.delivery import claim_folder
 from orchestrator.roster import WORKERS
 from orchestrator.runs import Request
 from orchestrator.settings import Settings
-from portio.errors import InputError
+from portio.errors import InputError, Unavailable
 
 
 def _parameters(pairs: Iterable[str]) -> dict[str, str]:
@@ -26,14 +26,28 @@ def _parameters(pairs: Iterable[str]) -> dict[str, str]:
 
 
 def make_request(
-    settings: Settings, op: str, cases: Path | None, reference: Path | None, pairs: Iterable[str], out: Path | None
+    settings: Settings,
+    op: str | None,
+    cases: Path | None,
+    reference: Path | None,
+    pairs: Iterable[str],
+    out: Path | None,
 ) -> Request:
-    spec = find_operator(op)
+    known = ", ".join(spec.name for spec in operators())
+    if op is None and reference is None:
+        raise InputError(f"name the operator with --op. Known: {known}.")
+    spec = None if op is None else find_operator(op)
     platform = find_platform(settings.target, settings.soc)
     if reference is not None:
         reference = reference.absolute()
         check_reference(reference)
         cases = cases or default_cases(reference)
+    if spec is None:
+        raise Unavailable(
+            "route",
+            "no worker can write a kernel from a reference alone. If it computes a known operator, add --op, and the"
+            f" kernel is checked against it. Known: {known}",
+        )
     task = Task(
         op=spec.name,
         platform=platform,

@@ -14,6 +14,7 @@ from opspec.task import Task
 
 class DelegationGate:
     rule = Rule.DELEGATION
+    requirement = "neither host code nor the binding computes, or calls a ready-made operator"
 
     def inspect(self, task: Task, bundle: Bundle) -> Verdict:
         charges = Charges()
