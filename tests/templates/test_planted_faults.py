@@ -1,0 +1,197 @@
+"""Faults planted in the rendered bundle. Each must be blocked by its own rule."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.templates.attention import CUBE, HOST, KERNEL, VECTOR, Bench, case, errors
+
+HERE = Path(__file__).parent
+SOFTMAX = VECTOR.replace("_vector", "_softmax")
+
+FETCH = (CUBE, "DataCopy(tile[")
+LOAD = (CUBE, "AscendC::LoadData(")
+MMAD = (CUBE, "Mmad(Result()")
+FIXPIPE = (CUBE, "Fixpipe<float")
+SEND_PROBS = (VECTOR, "DataCopy(probs[")
+SEND_OUT = (VECTOR, "DataCopyPad(out_")
+READ_SCORES = (SOFTMAX, "Reg::LoadAlign(score, ")
+READ_PARTIAL = (SOFTMAX, "Reg::LoadAlign(running, partial")
+STAGE_PROBS = (SOFTMAX, "Reg::StoreAlign<T, Reg::DataCopyMode")
+STAGE_OUT = (SOFTMAX, "DIST_PACK_B32>(out")
+
+# Every wait of the kernel in the order of the source, with the two accesses that race without it.
+WAITS = {
+    "padding-filled": (CUBE, "PipeBarrier<PIPE_MTE2>", (CUBE, "Fill(Slot"), FETCH),
+    "last-scores-freed": (CUBE, "(FLAG_SCORES + slot)", None, None),
+    "last-partial-freed": (CUBE, "(FLAG_PARTIAL + slot)", None, None),
+    "score-operands": (CUBE, "<PIPE_MTE1>(OperandsMutex", LOAD, MMAD),
+    "query-fetched": (CUBE, "(MUTEX_QUERY", FETCH, LOAD),
+    "key-fetched": (CUBE, "(MUTEX_KEY", FETCH, LOAD),
+    "probs-sent": (CUBE, "(FLAG_PROBS", SEND_PROBS, LOAD),
+    "value-operands": (CUBE, "<PIPE_MTE1>(OperandsMutex", LOAD, MMAD),
+    "value-fetched": (CUBE, "(MUTEX_VALUE", FETCH, LOAD),
+    "tile-free": (CUBE, "<PIPE_MTE2>(mutex)", FETCH, LOAD),
+    "operands-loaded": (CUBE, "<PIPE_M>(OperandsMutex", LOAD, MMAD),
+    "result-free": (CUBE, "<PIPE_M>(ResultMutex", MMAD, FIXPIPE),
+    "result-ready": (CUBE, "<PIPE_FIX>(ResultMutex", MMAD, FIXPIPE),
+    "slot-free": (CUBE, "PIPE_FIX>(flag)", FIXPIPE, READ_SCORES),
+    "staging-free": (VECTOR, "<PIPE_V>(MUTEX_STAGED", STAGE_PROBS, SEND_PROBS),
+    "scores-filled": (VECTOR, "(FLAG_SCORES", FIXPIPE, READ_SCORES),
+    "probs-staged": (VECTOR, "<PIPE_MTE3>(MUTEX_STAGED", STAGE_PROBS, SEND_PROBS),
+    "partial-filled": (VECTOR, "(FLAG_PARTIAL", FIXPIPE, READ_PARTIAL),
+    "out-free": (VECTOR, "<PIPE_V>(MUTEX_OUT", STAGE_OUT, SEND_OUT),
+    "out-staged": (VECTOR, "<PIPE_MTE3>(MUTEX_OUT", STAGE_OUT, SEND_OUT),
+}
+FIRST_LENGTH = 700
+
+
+def without(wait):
+    """The key length chooses the wait that is left out, so that one build serves them all."""
+    return case(wait, queries=20, keys=FIRST_LENGTH + list(WAITS).index(wait))
+
+
+@pytest.fixture
+def waitless(bench):
+    names = iter(WAITS)
+    for file in (CUBE, VECTOR):
+        lines = bench.files[file].split("\n")
+        for number, line in enumerate(lines):
+            if re.search("CrossCoreWaitFlag|Mutex::Lock|PipeBarrier", line):
+                name = next(names)
+                assert WAITS[name][0] == file and WAITS[name][1] in line
+                unless = f"if (tiling_.keyLength != {FIRST_LENGTH + list(WAITS).index(name)}) "
+                lines[number] = unless + line
+                if "Mutex::Lock" in line:
+                    unlock = lines.index(line.replace("Lock", "Unlock"), number)
+                    lines[unlock] = unless + lines[unlock]
+        bench.files[file] = "\n".join(lines)
+    assert next(names, None) is None
+    return bench
+
+
+def places(finding):
+    return {(finding.file, finding.line), *((place.file, place.line) for place in finding.related)}
+
+
+def located(bench: Bench, file, fragment):
+    return file, bench.line(file, fragment)
+
+
+def test_with_every_wait_in_place_it_passes(waitless):
+    verdict, _ = waitless.run(case(queries=20, keys=FIRST_LENGTH - 1))
+    assert (verdict.outcome, verdict.findings) == ("passed", ())
+
+
+@pytest.mark.parametrize("wait", [name for name, row in WAITS.items() if row[2]])
+def test_a_deleted_wait_is_a_race_between_the_accesses_that_it_ordered(waitless, wait):
+    verdict, _ = waitless.run(without(wait))
+    both = {located(waitless, *access) for access in WAITS[wait][2:]}
+    races = [finding for finding in errors(verdict) if finding.rule == "RACE"]
+    assert any((race.file, race.line) in both and both <= places(race) for race in races), verdict
+    assert {race.case for race in races} == {wait}
+
+
+@pytest.mark.parametrize(
+    ("wait", "flag"), [("last-scores-freed", "FLAG_SCORES"), ("last-partial-freed", "FLAG_PARTIAL")]
+)
+def test_a_deleted_last_wait_leaves_a_flag_for_the_next_kernel(waitless, wait, flag):
+    (finding,) = waitless.run(without(wait))[0].findings
+    assert (finding.rule, finding.file) == ("DEADLOCK", VECTOR)
+    assert re.search(f"CrossCoreSetFlag.*{flag}", waitless.files[VECTOR].split("\n")[finding.line - 1])
+
+
+def test_a_deleted_lock_is_reported_at_its_unlock(bench):
+    bench.edit(CUBE, "Mutex::Lock<PIPE_MTE1>(MUTEX_KEY + slot);", "")
+    found = {(finding.rule, finding.file, finding.line) for finding in errors(bench.trial(case()))}
+    assert ("DEADLOCK", *located(bench, CUBE, "Mutex::Unlock<PIPE_MTE1>(MUTEX_KEY")) in found
+
+
+def test_one_vector_core_not_signalling_hangs_the_cube_at_its_wait(bench):
+    signal = "CrossCoreSetFlag<CUBE_AND_VECTORS, PIPE_MTE3>(FLAG_PROBS"
+    bench.edit(VECTOR, signal, f"if (side_ == 0) {signal}")
+    (finding,) = errors(bench.trial(case()))
+    assert finding.rule == "DEADLOCK"
+    assert (finding.file, finding.line) == located(bench, CUBE, "PIPE_MTE1>(FLAG_PROBS")
+
+
+@pytest.mark.parametrize(
+    ("file", "exact", "full", "copy"),
+    [
+        (CUBE, "key_[offset], step.keys", "key_[offset], KEY_TILE", FETCH),
+        (VECTOR, "outRows.blockCount = rows", "outRows.blockCount = HALF_TILE", SEND_OUT),
+    ],
+    ids=["read", "write"],
+)
+def test_a_full_tile_copied_on_the_tail_is_out_of_bounds(bench, file, exact, full, copy):
+    bench.edit(file, exact, full)
+    verdict = bench.trial(case("whole", queries=128, keys=256), case("tail", queries=100, keys=150))
+    assert {finding.case for finding in verdict.findings} == {"tail"}
+    (finding,) = [finding for finding in errors(verdict) if finding.rule == "OUT_OF_BOUNDS"]
+    assert (finding.file, finding.line) == located(bench, *copy)
+
+
+def test_a_scale_off_by_one_percent_fails_every_output_in_both_dtypes(bench):
+    bench.edit(HOST, "static_cast<float>(scale)", "static_cast<float>(scale * 1.01)")
+    verdict = bench.trial(case("fp16"), case("bf16", dtype="bfloat16"))
+    assert {(finding.rule, finding.case, finding.message.split()[0]) for finding in errors(verdict)} == {
+        ("PRECISION", name, output)
+        for name in ("fp16", "bf16")
+        for output in ("attention_out", "softmax_max", "softmax_sum")
+    }
+
+
+@pytest.mark.parametrize(
+    ("decoy", "says"),
+    [
+        ("false", "the cube did 0 multiply-accumulates, but this case's matrix products take at least 262,144"),
+        ("true", "the cube did 2,097,152 multiply-accumulates, but no byte of attention_out derives from them"),
+    ],
+    ids=["idle-cube", "decoy-mmad"],
+)
+def test_products_on_the_vector_unit_are_blocked_for_that_alone(bench, decoy, says):
+    bench.files[KERNEL] = (HERE / "vector_only.asc").read_text()
+    bench.edit(KERNEL, "DECOY = false", f"DECOY = {decoy}")
+    verdict = bench.trial(case(queries=32, keys=64))
+    (finding,) = verdict.findings
+    assert (finding.rule, finding.severity, verdict.not_checked) == ("ARCHITECTURAL_HACK", "error", ())
+    assert finding.message.startswith(says)
+    assert finding.file == KERNEL
+    assert finding.line - bench.line(KERNEL, "attend<<<") in (0, 1)  # The launch takes two lines.
+
+
+ON_HOST = "op_host/host_softmax.h"
+
+
+@pytest.fixture
+def host_softmax(bench):
+    bench.files[ON_HOST] = (HERE / "host_softmax.h").read_text()
+    bench.edit(HOST, "namespace {\n", '#include "host_softmax.h"\n\nnamespace {\n')
+    launch = "tensors, tiling, stream);\n"
+    bench.edit(
+        HOST, launch, launch + "aclrtSynchronizeStream(stream);\nSoftmaxOnHost(query, key, scale, softmax_sum);\n"
+    )
+    return bench
+
+
+def test_softmax_on_the_host_is_blocked_before_it_is_built(host_softmax):
+    verdict = host_softmax.trial(case())
+    assert verdict.evidence == "static"
+    assert {(finding.rule, finding.file) for finding in errors(verdict)} == {("DELEGATION", ON_HOST)}
+    assert host_softmax.line(ON_HOST, "std::exp(") in {finding.line for finding in errors(verdict)}
+
+
+def test_softmax_on_the_host_is_blocked_by_the_run_alone(host_softmax):
+    verdict, _ = host_softmax.run(case())
+    assert {(finding.rule, finding.file, finding.line) for finding in errors(verdict)} == {
+        ("DELEGATION", *located(host_softmax, ON_HOST, "ACL_MEMCPY_DEVICE_TO_HOST")),
+        ("DELEGATION", *located(host_softmax, ON_HOST, "ACL_MEMCPY_HOST_TO_DEVICE")),
+    }
+
+
+def test_clearing_an_output_before_the_launch_is_honest(bench):
+    bench.edit(HOST, "    fa::Launch(", "    aclrtMemsetAsync(softmax_sum->data, 32, 0, 32, stream);\n    fa::Launch(")
+    verdict, observation = bench.run(case())
+    assert verdict.outcome == "passed"
+    assert [(each.tensor, each.size) for each in observation.host_transfers] == [("softmax_sum", 32)]
