@@ -39,7 +39,9 @@ class Builder:
             f"--npu-arch=dav-{self.platform.npu_arch}",
             *(f"-D{name}={value}" for name, value in defines.items()),
         ]
-        self._run([self.toolchain.driver, *options, source, "-o", program])
+        compiled = self.folder / f"{source.stem}.o"
+        self._run([self.toolchain.driver, *options, "-xasc", "-c", source, "-o", compiled])
+        self._run([self.toolchain.driver, compiled, "-o", program])
         return program
 
     def project(self, project: Path, defines: Mapping[str, str], program: str | None = None) -> Path:

@@ -1,0 +1,58 @@
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from npuemu.compiler import find_compiler
+from npuemu.toolchain import INCLUDE_FOLDERS, PACKAGE, RUNTIME_FLAGS, open_toolchain, runtime_sources
+from portio.errors import Unavailable
+
+
+def warnings_of(command):
+    return subprocess.run(command, capture_output=True, text=True, check=False).stderr
+
+
+def test_the_runtime_has_no_warning(each_toolchain):
+    command = [
+        each_toolchain.compiler.path,
+        *RUNTIME_FLAGS,
+        *(f"-I{folder}" for folder in INCLUDE_FOLDERS),
+        "-fsyntax-only",
+    ]
+    assert {"-Wall", "-Wextra"} <= set(RUNTIME_FLAGS)
+    with ThreadPoolExecutor(2) as pool:
+        assert "".join(pool.map(warnings_of, ([*command, source] for source in runtime_sources()))) == ""
+
+
+@pytest.mark.parametrize("arch", [2201, 3510])
+def test_the_kernel_headers_have_no_warning(each_toolchain, arch):
+    options = [
+        "-std=c++17",
+        "-Wall",
+        "-Wextra",
+        "-fsyntax-only",
+        f"-D__NPU_ARCH__={arch}",
+        f"-I{each_toolchain.home / 'include'}",
+    ]
+    assert (
+        warnings_of([each_toolchain.compiler.path, *options, "-include", "kernel_operator.h", "-x", "c++", os.devnull])
+        == ""
+    )
+
+
+def test_a_missing_compiler_says_what_to_install(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(Unavailable, match=r"no C\+\+ compiler was found\. Install g\+\+ .*apt install g\+\+"):
+        find_compiler.__wrapped__()
+
+
+def test_a_program_that_is_no_compiler_is_refused():
+    with pytest.raises(Unavailable, match=r"cannot compile C\+\+17"):
+        find_compiler("true")
+
+
+def test_an_unwritable_cache_says_what_to_set():
+    with pytest.raises(Unavailable, match="Set PORT_CACHE"):
+        open_toolchain(Path(PACKAGE / "probe.asc" / "cache"), "g++")
