@@ -1,0 +1,115 @@
+// How a basic vector call walks its operands: repeat by repeat, in blocks, under a mask.
+#pragma once
+
+#include <initializer_list>
+
+#include "machine/events.h"
+#include "machine/marks.h"
+#include "machine/predicate.h"
+#include "npuemu/vector_unit.h"
+
+namespace npuemu::vec {
+
+using Types = uint32_t;
+
+template <typename... Each>
+constexpr Types types(Each... each) {
+    return ((1U << static_cast<int>(each)) | ...);
+}
+
+constexpr Types kF16 = types(DType::F16), kBF16 = types(DType::BF16), kF32 = types(DType::F32), kFloats = kF16 | kF32;
+constexpr Types kI8 = types(DType::I8), kI16 = types(DType::I16), kI32 = types(DType::I32), kI64 = types(DType::I64);
+constexpr Types kU8 = types(DType::U8), kU16 = types(DType::U16), kU32 = types(DType::U32);
+constexpr Types kInt8s = kI8 | kU8, kInt16s = kI16 | kU16, kInt32s = kI32 | kU32, kInt64s = kI64 | types(DType::U64);
+constexpr Types kIntegers = kInt8s | kInt16s | kInt32s | kInt64s, kNumbers = kIntegers | kFloats | kBF16;
+constexpr Types kComplex = types(DType::C32, DType::C64), kEveryType = ~0U;
+
+// The element types that the API reference lists for a call.
+struct Support {
+    Types a5, a3;
+};
+
+const char* target_name();
+void require_type(const char* parameter, DType type, Support support);
+
+// A5 takes 8-bit and 64-bit elements only with an element count.
+void require_type(const char* parameter, DType type, Support support, const Sweep& sweep);
+void require_in_ub(const char* parameter, const Operand& operand);
+
+struct MaskRegisters {
+    bool counts = false;
+    uint64_t bits[2] = {~0ULL, ~0ULL};
+};
+
+// The repeats of one call, and the lanes that are active in each. Its predicates have one bit for each lane.
+struct Walk {
+    // Also leaves the mask registers as the call does.
+    Walk(const Sweep& sweep, uint32_t widest_element);
+    Walk(uint32_t lanes, int64_t whole, const Predicate& body, const Predicate& tail = {});
+    static Walk over(int64_t count, uint32_t lanes);
+
+    const Predicate& active(int64_t repeat) const { return repeat < whole ? body : tail; }
+
+    uint32_t lanes;
+    int64_t whole, repeats;  // There is one more repeat than `whole` if a count leaves a tail.
+    Predicate body, tail;
+    int64_t count = -1;  // Of elements, in counter mode.
+};
+
+// One operand of a call, which is announced as a whole when this is made. Its lanes lie densely in a register.
+class Strand {
+public:
+    // `element_bits` and `repeat_bytes` stand in for what `vector` says, if they are given.
+    Strand(const char* parameter, const Walk& walk, const Vector& vector, Touch touch, uint32_t element_bits = 0,
+           int64_t repeat_bytes = Vector::kDense);
+
+    // Inactive lanes hold no value in particular.
+    const Register& load(int64_t repeat, Use use = Use::Compute);
+    void store(int64_t repeat, const Register& values) const;
+
+    // For a destination. `accumulates` is the reference's one exception to the rule between repeats.
+    void check_overlap(const Strand& source, bool accumulates = false) const;
+    void check_apart(const Strand& source) const;
+
+private:
+    struct Run {
+        int32_t at;
+        uint16_t in_register, bytes;
+    };
+    struct Runs {
+        Run each[kVectorBytes / 2];
+        uint32_t count = 0;
+        const Run* begin() const { return each; }
+        const Run* end() const { return each + count; }
+    };
+
+    void trace(const Predicate& lanes, Runs& runs) const;
+    void announce_runs(Touch touch, const Runs& runs, int64_t first, int64_t repeats);
+    const Runs& runs_of(int64_t repeat) const { return repeat < walk_.whole ? body_ : tail_; }
+    uint8_t* start_of(int64_t repeat) const { return vector_.operand.data + repeat * repeat_bytes_; }
+    bool meets(const Strand& other) const { return lowest_ < other.past_highest_ && other.lowest_ < past_highest_; }
+
+    const char* parameter_;
+    const Walk& walk_;
+    Vector vector_;
+    uint32_t element_bits_;
+    int64_t repeat_bytes_;
+    uint8_t *lowest_ = nullptr, *past_highest_ = nullptr;
+    Runs body_, tail_;
+    Register values_;
+};
+
+inline Active every_lane() {
+    static constexpr Predicate kAll{{~0ULL, ~0ULL, ~0ULL, ~0ULL}};
+    return {&kAll, false};
+}
+
+// The first `lanes` lanes of `src`, which lie densely in both registers.
+void convert_densely(DType to, DType from, Rounding rounding, uint32_t lanes, Register& dst, const Register& src);
+
+// Whether a conversion to `type` saturates, as CTRL stands.
+bool saturating(DType type);
+
+void warn(Rule rule, const std::string& message);
+
+}  // namespace npuemu::vec
