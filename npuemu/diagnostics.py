@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from kb.catalogue import ApiName, look_up, vendor_headers
@@ -72,14 +73,14 @@ def _scopes(written: str) -> tuple[str, ...]:
     while (shorter := re.sub(r"<[^<>]*>", "", written)) != written:
         written = shorter
     scope = written.split("(")[0].split()[-1].removeprefix("AscendC").removeprefix("::").replace("MicroAPI", "Reg")
-    return (scope, f"Reg::{scope}", *(["TQueBind"] if scope == "TQue" else []))
+    return (scope, f"Reg::{scope}", *(["TQueBind"] if scope == "TQue" else [])) if scope else ("",)
 
 
-def _undeclared(text: str) -> tuple[str, ApiName | None] | None:
+def _undeclared(text: str) -> tuple[str, ApiName | None, bool] | None:
     for pattern in _UNDECLARED:
         if match := pattern.search(text):
             scope = match.groupdict().get("scope")
-            return match["name"], look_up(match["name"], _scopes(scope) if scope else ())
+            return match["name"], look_up(match["name"], _scopes(scope) if scope else ()), bool(scope)
     return None
 
 
@@ -91,12 +92,13 @@ def _judge(error: _Error, target: str) -> Finding | NotChecked:
         )
         return error.gap(name, f"the header {name}") if is_vendors else error.finding()
     if undeclared := _undeclared(error.text):
-        name, known = undeclared
+        name, known, is_scoped = undeclared
         if known and target not in known.targets:
             return error.finding(
                 Rule.UNSUPPORTED_ON_TARGET, f"{known.name} exists on {', '.join(known.targets)}, and not on {target}"
             )
-        if known and known.modelled == "no":
+        # A name that is missing from the very scope where the vendor has it is our gap, whatever its row says.
+        if known and (known.modelled == "no" or is_scoped):
             return error.gap(known.name, known.name)
         if _RUNTIME_NAME.fullmatch(name):
             return error.gap(name, name)
@@ -122,12 +124,10 @@ def read_failure(output: str, tree: Tree, target: str, project: Path | None = No
         if re.search("No space left on device|Killed signal|internal compiler error|out of memory", output):
             return Verdict(not_checked=(NotChecked(check="build", reason=f"the compiler could not finish: {text}"),))
         errors = [_Error(text, None)]
-    findings: list[Finding] = []
-    gaps: dict[str, NotChecked] = {}
-    for error in errors:
-        judged = _judge(error, target)
-        if isinstance(judged, NotChecked):
-            gaps.setdefault(judged.check, judged)
-        elif not gaps:  # After a name that we lack, other errors may only follow from it.
-            findings.append(judged)
-    return Verdict(findings=tuple(findings[:MOST_ERRORS]), not_checked=tuple(gaps.values())[:MOST_ERRORS])
+    judged = [(error.place, _judge(error, target)) for error in errors]
+    gaps = {each.check: each for _, each in reversed(judged) if isinstance(each, NotChecked)}
+    # From the first line that uses a name we lack, other errors may only follow from that.
+    first_gap = [place for place, each in judged if isinstance(each, NotChecked)][:1]
+    certain = takewhile(lambda pair: pair[0] not in first_gap, judged)
+    findings = [each for _, each in certain if isinstance(each, Finding)]
+    return Verdict(findings=tuple(findings[:MOST_ERRORS]), not_checked=tuple(reversed(gaps.values()))[:MOST_ERRORS])
