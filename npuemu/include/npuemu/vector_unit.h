@@ -82,4 +82,97 @@ void set_dequantisers(const Vector& table, const uint64_t* quantisers);
 void dequantise(const char* call, const Sweep& sweep, const Vector& dst, const Vector& src, bool by_lane,
                 bool upper_half);
 
+// ---- Comparison and selection ----
+
+// An absent `dst` stands for the comparison register.
+void compare_lanes(const char* call, Comparison comparison, const Sweep& sweep, const Vector& dst, const Vector& a,
+                   const Vector& b);
+void load_comparison(const Vector& src);
+void store_comparison(const Vector& dst);
+
+// In the order of SELMODE.
+enum class Selection : uint8_t { SameBits, WithScalar, FreshBits };
+
+// What is absent, of `bits` and `b`, comes from the comparison register.
+void select_lanes(const char* call, Selection selection, const Sweep& sweep, const Vector& dst, const Vector& bits,
+                  const Vector& a, const Vector& b);
+
+// Packs the lanes that `pattern`, a tensor or the number of a fixed one, keeps of `count` in each repeat, or of all
+// lanes if that is negative. Returns how many.
+uint64_t pack_lanes(const Vector& dst, const Vector& src, const Vector& pattern, int64_t count, int64_t repeats);
+uint64_t lanes_packed();
+
+// ---- Reductions ----
+
+enum class Fold : uint8_t { Sum, Max, Min };
+enum class Span : uint8_t { Pair, Block, Repeat };
+enum class Outputs : uint8_t { ValueIndex, IndexValue, Value, Index };
+
+// `dst_stride` counts the results of one repeat as a unit.
+void reduce_spans(const char* call, Fold fold, Span span, const Sweep& sweep, const Vector& dst, int64_t dst_stride,
+                  const Vector& src, Outputs outputs = Outputs::Value);
+void reduce_all(const char* call, Fold fold, const Sweep& sweep, const Vector& dst, const Vector& src,
+                const Vector& work, bool with_index);
+
+struct Reduced {
+    uint64_t value, index;
+};
+
+// What the last sum, or the last search for an extreme, left in its special register.
+Reduced last_reduction(const char* call, bool of_sum, DType type);
+
+// ---- Moves by offset ----
+
+void gather_lanes(const Sweep& sweep, const Vector& dst, const Vector& src, const Vector& offsets, uint32_t base);
+void scatter_lanes(const Sweep& sweep, const Vector& dst, const Vector& src, const Vector& offsets, uint32_t base);
+void gather_blocks(const Vector& dst, const Vector& src, const Vector& offsets, int64_t repeats);
+
+// Each repeat of `dst` is the sum of `terms` repeats of gathered blocks, each scaled by one weight or by one a block.
+void interpolate(const Sweep& sweep, const Vector& dst, const Vector& src, const Vector& offsets, const Vector& weights,
+                 int64_t terms, bool weighs_blocks, int64_t dst_step);
+
+// ---- Layouts ----
+
+void spread_to_blocks(const Vector& dst, const Vector& src, int64_t repeats);
+void transpose_square(const Vector& dst, const Vector& src);
+void transpose_channels(const Vector& dst, const Vector& src, const Vector& work, int64_t batch, int64_t channels,
+                        int64_t pixels, bool channels_last);
+
+constexpr int kListedBlocks = 16;
+
+struct BlockList {
+    Operand blocks[kListedBlocks];
+    int64_t stride;
+    bool upper_half;
+};
+
+void list_addresses(BlockList& list, const uint64_t* addresses);
+void list_addresses(BlockList& list, const Vector& addresses);
+void transpose_blocks(DType type, const BlockList& dst, const BlockList& src, int64_t repeats);
+
+// `count` is the length of each tensor. With one source, it is that source's.
+void weave(const char* call, bool apart, const Vector& dst0, const Vector& dst1, const Vector& src0, const Vector& src1,
+           int64_t count);
+
+// ---- Sorting ----
+
+// A sorted list is of records, each a score and then its index.
+constexpr int kRecordBytes = 8, kSortedAtOnce = 32, kMergedLists = 4;
+
+struct Merge {
+    Vector lists[kMergedLists];
+    uint16_t lengths[kMergedLists];
+    uint32_t valid_bits, repeats;
+    bool stops_early;
+};
+
+void sort_records(const char* call, const Vector& dst, const Vector& scores, const Vector& indices, int64_t repeats,
+                  bool as_one);
+void merge_records(const Vector& dst, const Merge& merge);
+uint16_t records_merged(int list);
+void split_records(const Vector& scores, const Vector& indices, const Vector& records, int64_t repeats);
+
+// For a call that the headers declare, and that only earlier chips have.
+void refuse(const char* call, const char* remedy);
+
 }  // namespace npuemu::vec

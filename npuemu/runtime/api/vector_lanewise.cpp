@@ -197,7 +197,7 @@ void multiply_wide(const char* call, const Sweep& sweep, const Vector& low, cons
     const Walk walk(sweep, size_of(low.type));
     Strand first("src0", walk, a, Touch::Read), second("src1", walk, b, Touch::Read);
     const Strand lows("dst0", walk, low, Touch::Write), highs("dst1", walk, high, Touch::Write);
-    highs.check_apart(lows);
+    require_apart("dst0", low.operand, walk.count * 4, "dst1", high.operand, walk.count * 4);
     Register result;
     for (int64_t repeat = 0; repeat < walk.repeats; ++repeat) {
         const Register &x = first.load(repeat), &y = second.load(repeat);

@@ -79,6 +79,39 @@ void require_in_ub(const char* parameter, const Operand& operand) {
     fatal(Rule::UnsupportedOnTarget, "%s must be in UB, and is in %s", parameter, name_of(space));
 }
 
+uint8_t* reach(const char* parameter, Touch touch, const Operand& operand, int64_t bytes) {
+    if (bytes > 0) require_in_ub(parameter, operand);
+    announce(Pipe::V, touch, operand, operand.data, bytes);
+    return operand.data;
+}
+
+void require_apart(const char* dst_name, const Operand& dst, int64_t dst_bytes, const char* src_name,
+                   const Operand& src, int64_t src_bytes) {
+    const uint8_t* first = std::max(dst.data, src.data);
+    if (first >= std::min(dst.data + dst_bytes, src.data + src_bytes)) return;
+    fault(Rule::Race, "%s overlaps %s at %s, which this call does not allow. Give each its own buffer", dst_name,
+          src_name, describe(first).c_str());
+}
+
+Operand operand_at(uint64_t address) {
+    uint8_t* ub = base_of(running_core().index, Space::UB);
+    const uint32_t offset = address - reinterpret_cast<uintptr_t>(ub);
+    return at_address(ub + (address < kSlotBytes && offset >= capacity_of(Space::UB) ? address : offset));
+}
+
+Predicate widened(const Predicate& lanes, uint32_t width) {
+    Predicate wide{};
+    for (uint32_t lane = 0; lane < kVectorBytes / width; ++lane) {
+        wide.bits[lane * width / 64] |= uint64_t{test(lanes, lane)} << lane * width % 64;
+    }
+    return wide;
+}
+
+void refuse(const char* call, const char* remedy) {
+    const Call scope(call);
+    if (!on_cube()) fatal(Rule::UnsupportedOnTarget, "%s drops this call. %s", target_name(), remedy);
+}
+
 void warn(Rule rule, const std::string& message) {
     const Site site = current_site();
     if (is_new(rule, site, site)) report(rule, Severity::Warning, site, call_at(site) + (": " + message));
@@ -198,12 +231,6 @@ void Strand::store(int64_t repeat, const Register& values) const {
         copy_run(start + run.at, values.data + run.in_register, run.bytes);
         copy_run(marks_of(start + run.at), values.marks + run.in_register, run.bytes);
     }
-}
-
-void Strand::check_apart(const Strand& source) const {
-    if (!meets(source)) return;
-    fault(Rule::Race, "%s overlaps %s at %s, which this call does not allow. Give each its own buffer", parameter_,
-          source.parameter_, describe(std::max(lowest_, source.lowest_)).c_str());
 }
 
 // A repeat reads before it writes, but the next one may start before it has written.

@@ -36,6 +36,17 @@ void require_type(const char* parameter, DType type, Support support);
 void require_type(const char* parameter, DType type, Support support, const Sweep& sweep);
 void require_in_ub(const char* parameter, const Operand& operand);
 
+// Announces the first `bytes` bytes of an operand, and returns its address.
+uint8_t* reach(const char* parameter, Touch touch, const Operand& operand, int64_t bytes);
+void require_apart(const char* dst_name, const Operand& dst, int64_t dst_bytes, const char* src_name,
+                   const Operand& src, int64_t src_bytes);
+
+// The place in UB that a kernel holds as a number, which it may have cut to 32 bits.
+Operand operand_at(uint64_t address);
+
+// A predicate with one bit for each lane, as one for lanes of `width` bytes.
+Predicate widened(const Predicate& lanes, uint32_t width);
+
 struct MaskRegisters {
     bool counts = false;
     uint64_t bits[2] = {~0ULL, ~0ULL};
@@ -69,7 +80,6 @@ public:
 
     // For a destination. `accumulates` is the reference's one exception to the rule between repeats.
     void check_overlap(const Strand& source, bool accumulates = false) const;
-    void check_apart(const Strand& source) const;
 
 private:
     struct Run {
