@@ -47,6 +47,8 @@ void load_padded(const Operand& dst, const Operand& src, int64_t width, const Bu
                  bool compact);
 void store_unpadded(const Operand& dst, const Operand& src, int64_t width, const Bursts& bursts, bool compact);
 
+void fill_global(const Operand& dst, uint64_t bits, uint32_t width, int64_t bytes);
+
 // ---- Copies that change the layout ----
 
 // Source strides and `dst_matrix` count elements, and the other two count blocks.

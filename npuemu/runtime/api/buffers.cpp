@@ -9,12 +9,13 @@
 #include "machine/chip.h"
 #include "machine/core.h"
 #include "machine/report.h"
+#include "machine/variables.h"
 
 namespace npuemu {
 namespace {
 
 constexpr int kEventIds = 8;
-constexpr uint32_t kUserMutexes = 28;
+constexpr uint32_t kQueueMutexes = 28;
 
 struct Ledger {
     void* owner = nullptr;
@@ -146,7 +147,11 @@ Pool cut_pool(Space space, uint32_t bytes, uint32_t buffers) {
 Buffer rest_of_ub() {
     if (!current_pipe()) fatal(Rule::Uninitialized, "this kernel has no TPipe to take the stack buffer from");
     // A3 keeps one message to the cube core at the top.
-    const uint32_t start = ledger().next[0], end = capacity_of(Space::UB) - (chip().is_a5() ? 0 : 128);
+    const uint32_t start = ledger().next[static_cast<int>(Space::UB)];
+    uint32_t end = capacity_of(Space::UB) - (chip().is_a5() ? 0 : 128);
+    for (const Variable& variable : static_variables()) {
+        if (variable.space == Space::UB) end = std::min(end, variable.offset / kBlockBytes * kBlockBytes);
+    }
     if (start >= end) fatal(Rule::Capacity, "buffers have taken %u bytes of UB, and nothing is left", start);
     Buffer rest;
     return *lay_out(&rest, Space::UB, start, 1, end - start);
@@ -215,10 +220,10 @@ void attach(BufferQueue& queue, const QueueKind& kind, Buffer* buffers, uint32_t
     Ledger& books = ledger();
     if (buffers < books.buffers || buffers >= books.buffers + kMostBuffers) return;
     for (uint32_t index = 0; index < count; ++index) buffers[index].mutex = books.mutexes++;
-    const bool too_many = chip().is_a5() && !on_cube() && kind.space == Space::UB && books.mutexes > kUserMutexes;
+    const bool too_many = chip().is_a5() && !on_cube() && kind.space == Space::UB && books.mutexes > kQueueMutexes;
     if (too_many && is_new(Rule::Capacity, current_site())) {
         report(Rule::Capacity, Severity::Warning, current_site(),
-               format("InitBuffer: on A5 each queue buffer takes one of %u mutexes, and this makes %u", kUserMutexes,
+               format("InitBuffer: on A5 each queue buffer takes one of %u mutexes, and this makes %u", kQueueMutexes,
                       books.mutexes));
     }
 }

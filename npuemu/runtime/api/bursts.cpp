@@ -169,6 +169,18 @@ void store_unpadded(const Operand& dst, const Operand& src, int64_t width, const
          {{bursts.count, bursts.length + bursts.dst_gap, pitch}, loops.inner, loops.outer});
 }
 
+// The card stages the value in the stack buffer. Fills in a row all write the same there, so that is not shown.
+void fill_global(const Operand& dst, uint64_t bits, uint32_t width, int64_t bytes) {
+    if (on_cube()) return;
+    constexpr int64_t kChunk = 4096;
+    const Scratch staged(kChunk);
+    fill(Pipe::V, staged.operand(), bits, width, kChunk);
+    running_core().acquire(Pipe::MTE3, running_core().release(Pipe::V));
+    move(Pipe::MTE3, dst, staged.operand(), kChunk, {{bytes / kChunk, kChunk, 0}});
+    move(Pipe::MTE3, dst + (bytes - bytes % kChunk), staged.operand(), bytes % kChunk);
+    barrier(Pipe::MTE3);
+}
+
 // The other half of the byte keeps its value, and nobody is accused of reading it.
 void store_nibble(const Operand& dst, uint8_t bits, bool high) {
     announce(Pipe::S, Touch::Write, dst.aligned_to(1), dst.data, 1);

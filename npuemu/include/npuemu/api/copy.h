@@ -2,6 +2,8 @@
 #pragma once
 
 #include "npuemu/api/copy_params.h"
+#include "npuemu/api/global_memory.h"
+#include "npuemu/api/lane_copy.h"
 #include "npuemu/api/tensor.h"
 #include "npuemu/transfers.h"
 

@@ -67,6 +67,8 @@ namespace AscendC {
 template <typename T>
 using PrimT = typename npuemu::Primitive<T>::Type;
 
+constexpr int32_t K_MAX_DIM = 8;
+
 enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
 
 struct ShapeInfo {
@@ -75,15 +77,14 @@ struct ShapeInfo {
               DataFormat format)
         : shapeDim(dims), originalShapeDim(originalDims), dataFormat(format) {
         npuemu::Call call("ShapeInfo");
-        npuemu::require_range("the number of dimensions", dims > originalDims ? dims : originalDims, 0, kMostDims);
-        for (int dim = 0; dim < dims && dim < kMostDims; ++dim) shape[dim] = sizes[dim];
-        for (int dim = 0; dim < originalDims && dim < kMostDims; ++dim) originalShape[dim] = originalSizes[dim];
+        npuemu::require_range("the number of dimensions", dims > originalDims ? dims : originalDims, 0, K_MAX_DIM);
+        for (int dim = 0; dim < dims && dim < K_MAX_DIM; ++dim) shape[dim] = sizes[dim];
+        for (int dim = 0; dim < originalDims && dim < K_MAX_DIM; ++dim) originalShape[dim] = originalSizes[dim];
     }
     ShapeInfo(uint8_t dims, const uint32_t sizes[], DataFormat format = DataFormat::ND)
         : ShapeInfo(dims, sizes, dims, sizes, format) {}
 
-    static constexpr int kMostDims = 8;
-    uint32_t shape[kMostDims] = {}, originalShape[kMostDims] = {};
+    uint32_t shape[K_MAX_DIM] = {}, originalShape[K_MAX_DIM] = {};
     uint8_t shapeDim = 0, originalShapeDim = 0;
     DataFormat dataFormat = DataFormat::ND;
 };

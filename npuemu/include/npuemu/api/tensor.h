@@ -2,6 +2,7 @@
 #pragma once
 
 #include "npuemu/api/element.h"
+#include "npuemu/api/layout.h"
 #include "npuemu/api/position.h"
 #include "npuemu/buffers.h"
 
@@ -243,7 +244,7 @@ public:
         npuemu::Call call("Alloc");
         return taken(LocalTensor<DataType>(next_));
     }
-    template <class DataType, typename LayoutType, typename = decltype(LayoutType::size)>
+    template <class DataType, typename LayoutType, typename = std::enable_if_t<is_layout_v<LayoutType>>>
     LocalTensor<DataType> Alloc(const LayoutType& layout) {
         static_assert(GetPhyType(DataType::tPos) == hard, "this position is in another memory");
         npuemu::Call call("Alloc");

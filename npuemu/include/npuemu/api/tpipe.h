@@ -50,8 +50,8 @@ public:
         return true;
     }
     // Each address is a tuple of an offset and a length.
-    template <class T, template <class...> class Tuple, class U, class V, class... Addrs>
-    bool InitBuffer(T& que, const Tuple<U, V>& addr0, const Addrs&... addrs) {
+    template <class T, class U, class V, class... Addrs>
+    bool InitBuffer(T& que, const Std::tuple<U, V>& addr0, const Addrs&... addrs) {
         static_assert(T::isTQue, "a TBuf takes a length only");
         npuemu::Call call("InitBuffer");
         npuemu::Buffer* buffers = place(T::kKind.space, addr0);
@@ -91,6 +91,11 @@ public:
     TEventID FetchEventID() {
         return FetchEventID(evt);
     }
+
+#if __NPU_ARCH__ == 3510
+    MutexID AllocMutexID() { return AscendC::AllocMutexID(); }
+    void ReleaseMutexID(MutexID id) { AscendC::ReleaseMutexID(id); }
+#endif
 
     template <TPosition pos>
     TBuffAddr GetAbsAddr(int32_t offset, int32_t len) const {
@@ -144,8 +149,7 @@ private:
 
     template <typename Tuple>
     static npuemu::Buffer* place(npuemu::Space space, const Tuple& address) {
-        using std::get;
-        return npuemu::place_buffer(space, get<0>(address), get<1>(address));
+        return npuemu::place_buffer(space, Std::get<0>(address), Std::get<1>(address));
     }
 
     static void order(std::initializer_list<npuemu::Handover> steps) {

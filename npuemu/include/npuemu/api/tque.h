@@ -1,4 +1,4 @@
-// TQueBind, TQue, TSCM and TBuf.
+// TQueBind, TQue, TSCM, TQueSync and TBuf.
 #pragma once
 
 #include "npuemu/api/sync.h"
@@ -215,6 +215,21 @@ class TQue : public TQueBind<npuemu::queue_source(pos), npuemu::queue_destinatio
 
 template <TPosition pos, int32_t depth = 1, auto mask = 0>
 using TSCM = TQueBind<pos, TPosition::TSCM, depth, mask>;
+
+template <pipe_t src, pipe_t dst>
+class TQueSync {
+    static_assert(src != dst && src != PIPE_ALL && dst != PIPE_ALL, "a flag joins two different pipes");
+
+public:
+    void SetFlag(TEventID id) {
+        npuemu::Call call("SetFlag");
+        npuemu::set_flag(npuemu::pipe_of(src), npuemu::pipe_of(dst), id);
+    }
+    void WaitFlag(TEventID id) {
+        npuemu::Call call("WaitFlag");
+        npuemu::wait_flag(npuemu::pipe_of(src), npuemu::pipe_of(dst), id);
+    }
+};
 
 template <TPosition pos = TPosition::LCM>
 class TBuf : public TQueBind<pos, pos, 0> {
