@@ -67,6 +67,9 @@ namespace AscendC {
 template <typename T>
 using PrimT = typename npuemu::Primitive<T>::Type;
 
+constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
+constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
+
 constexpr int32_t K_MAX_DIM = 8;
 
 enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
