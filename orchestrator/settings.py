@@ -4,9 +4,9 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from portio.errors import InputError, unknown_name
@@ -21,7 +21,9 @@ def _user_folder(variable: str, fallback: str) -> Path:
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="PORT_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="PORT_", env_ignore_empty=True, coerce_numbers_to_str=True, frozen=True
+    )
 
     format: Literal[1] = 1
     home: Path = Path(".port")
@@ -32,14 +34,31 @@ class Settings(BaseSettings):
     jobs: int = Field(default_factory=lambda: min(cpu_count(), 8), ge=1, le=1024)
     timeout: float = Field(600, gt=0, le=1e6)
 
+    @field_validator("jobs", "timeout", mode="before")
+    @classmethod
+    def _not_a_boolean(cls, value: object) -> object:
+        return str(value) if isinstance(value, bool) else value  # Which would otherwise count as 1.
+
+
+class _Given(NamedTuple):
+    """A value, and what a message calls the place that it came from."""
+
+    value: Any
+    name: str
+    file: Path | None = None
+    line: int | None = None
+
+
+def _expanded(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path.expanduser raises on `~nobody`)
+
 
 def _line_of(text: str, key: str) -> int | None:
     found = re.search(rf"^[ \t\[\"']*{re.escape(key)}\b", text, re.MULTILINE | re.IGNORECASE)
     return text.count("\n", 0, found.start()) + 1 if found else None
 
 
-def _read_file(path: Path) -> dict[str, tuple[Any, str]]:
-    """Each value with the place that it came from."""
+def _read_file(path: Path) -> dict[str, _Given]:
     if not path.exists():
         return {}
     text = read_text(path)
@@ -53,19 +72,22 @@ def _read_file(path: Path) -> dict[str, tuple[Any, str]]:
         key, line_number = written.lower(), _line_of(text, written)
         if key not in Settings.model_fields:
             raise InputError(unknown_name("setting", written, Settings.model_fields), path, line_number)
+        if value == "":  # Unset, as an empty variable is.
+            continue
         if key in ("home", "cache") and isinstance(value, str):
-            value = path.parent / os.path.expanduser(value)  # noqa: PTH111  (Path.expanduser raises on `~nobody`)
-        values[key] = (value, f"{path}:{line_number}: {key}")
+            value = path.parent / _expanded(value)
+        values[key] = _Given(value, key, path, line_number)
     return values
 
 
 def load_settings(**flags: object) -> Settings:
     values = _read_file(_user_folder("XDG_CONFIG_HOME", ".config") / FILE_NAME) | _read_file(Path(FILE_NAME))
-    values |= {key: (value, f"PORT_{key.upper()}") for key, value in EnvSettingsSource(Settings)().items()}
-    values |= {key: (value, f"--{key}") for key, value in flags.items() if value is not None}
+    values |= {key: _Given(value, f"PORT_{key.upper()}") for key, value in EnvSettingsSource(Settings)().items()}
+    values |= {key: _Given(value, f"--{key}") for key, value in flags.items() if value is not None}
     try:
-        settings = Settings(**{key: value for key, (value, _) in values.items()})
+        settings = Settings(**{key: given.value for key, given in values.items()})
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{values[str(first['loc'][0])][1]} is {first['input']!r}: {first['msg'].lower()}") from error
-    return settings.model_copy(update={"home": settings.home.absolute(), "cache": settings.cache.absolute()})
+        given = values[str(first["loc"][0])]
+        raise InputError(f"{given.name} is {given.value!r}: {first['msg'].lower()}", given.file, given.line) from error
+    return settings.model_copy(update={key: _expanded(getattr(settings, key)).absolute() for key in ("home", "cache")})
