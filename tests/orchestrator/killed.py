@@ -15,6 +15,8 @@ write = sys.stderr.write
 
 def watch_progress(text):
     if text == moment:
+        write(text + "\n")
+        sys.stderr.flush()
         os.kill(os.getpid(), signal.SIGKILL)
     return write(text)
 

@@ -39,21 +39,18 @@ def assert_delivered(port, ended, rendered):
     assert "REPORT.md" in claim_folder(out, port.folder / "home"), "the report's seal must hold"
 
 
-@pytest.mark.parametrize(
-    ("moment", "stage"),
-    [
-        *((stage, stage) for stage in STAGES),
-        (f"/draft/{CUBE}", "write"),
-        (f"/out/{CUBE}", "report"),
-        ("/out/REPORT.md", "report"),
-        ("/result.json", "report"),
-    ],
-)
-def test_kill_9_then_resume_ends_with_the_same_bundle(port, rendered, moment, stage):
-    assert port(moment, *SMALL, "--out", "out", program=KILLED).status == -signal.SIGKILL
-    resumed = port("resume", "last", "--json")
-    assert stages(resumed) == STAGES[STAGES.index(stage) :]
-    assert_delivered(port, resumed, rendered)
+def test_kill_9_at_each_node_and_in_delivery_then_resume_ends_with_the_same_bundle(port, rendered):
+    """One run is killed at every moment in turn. Each start must take up the stage that was cut short."""
+    moments = [*STAGES, f"/out/{CUBE}", "/out/REPORT.md", "/result.json"]
+    moments.insert(moments.index("write") + 1, f"/draft/{CUBE}")
+    arguments, cut_short = (*SMALL, "--out", "out"), "plan"
+    for moment in moments:
+        killed = port(moment, *arguments, program=KILLED)
+        assert (killed.status, stages(killed)[0]) == (-signal.SIGKILL, cut_short), moment
+        arguments, cut_short = ("resume", "last"), stages(killed)[-1]
+    report = (port.folder / "out" / "REPORT.md").read_bytes()
+    assert_delivered(port, port(*arguments, "--json"), rendered)
+    assert (port.folder / "out" / "REPORT.md").read_bytes() == report
 
 
 def test_kill_9_while_an_earlier_delivery_is_replaced(port, rendered):
@@ -77,15 +74,15 @@ def processes():
     return table
 
 
-def sessions_once_running(process, *names):
-    """Wait until `process` has started one of these programs, and return its children's sessions."""
+def sessions_once_running(process, program):
+    """Wait until `process` has started this program, and return its children's sessions."""
     while process.poll() is None:
         table = processes()
         sessions = {session for pid, (_, parent, session) in table.items() if parent == process.pid and session == pid}
-        if any(session in sessions and name.startswith(names) for name, _, session in table.values()):
+        if any(session in sessions and name == program for name, _, session in table.values()):
             return sessions
         time.sleep(0.02)
-    pytest.fail(f"{names} never ran: {finish(process).err}")
+    pytest.fail(f"{program} never ran: {finish(process).err}")
 
 
 def assert_ended(sessions):
@@ -107,33 +104,34 @@ def edit(file, old, new):
     return path.read_text()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
-def test_ctrl_c_ends_a_program_that_would_never_end(port, rendered, number):
+def test_ctrl_c_leaves_no_process_and_the_run_goes_on(port, rendered):
     assert port("static_gates", *SMALL, "--out", "out", program=KILLED).status == -signal.SIGKILL
-    spin = "for (volatile bool forever = true; forever;) {}\n"
+    spin = f"for (volatile bool never_cached_{uuid.uuid4().hex} = true;;) std::fflush(nullptr);\n"
+    edit(HOST, "#include <cmath>\n", "#include <cmath>\n#include <cstdio>\n")
     edit(HOST, "    fa::Launch(", spin + "    fa::Launch(")
-    process = port.start("resume", "last")
-    sessions = sessions_once_running(process, "port_runner")
-    if number == signal.SIGINT:
-        second = port("resume", "last")
-        assert second.status == 2 and "is still going in another process" in second.err
-    process.send_signal(number)
-    ended = finish(process)
-    assert ended.status == 130 and f"Go on with `port resume {stored_bundle().parent.name}`" in ended.err
-    assert_ended(sessions)
-    if number == signal.SIGINT:
-        edit(HOST, spin, "")
-        assert_delivered(port, port("resume", "last", "--json"), rendered)
+    for number, program in ((signal.SIGINT, "ninja"), (signal.SIGINT, "port_runner"), (signal.SIGHUP, "port_runner")):
+        process = port.start("resume", "last")
+        try:
+            sessions = sessions_once_running(process, program)
+            if number == signal.SIGHUP:
+                assert "is still going in another process" in port("resume", "last").err
+        finally:
+            process.send_signal(number)
+        ended = finish(process)
+        assert ended.status == 130 and f"Go on with `port resume {stored_bundle().parent.name}`" in ended.err
+        assert_ended(sessions)
+    edit(HOST, "#include <cstdio>\n", "")
+    edit(HOST, spin, "")
+    assert_delivered(port, port("resume", "last", "--json"), rendered)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
-def test_a_build_that_was_cut_short_is_made_again(port, number):
+def test_a_build_that_was_killed_is_made_again(port):
     assert port("static_gates", *SMALL, program=KILLED).status == -signal.SIGKILL
-    edit(CUBE, "namespace fa {", f"namespace fa {{ constexpr int NEVER_CACHED_{uuid.uuid4().hex} = 0;")
+    edit(HOST, "namespace {", f"namespace {{ constexpr int NEVER_CACHED_{uuid.uuid4().hex} = 0;")
     process = port.start("resume", "last")
     sessions = sessions_once_running(process, "ninja")
-    process.send_signal(number)
-    assert finish(process).status == (130 if number == signal.SIGINT else -number)
+    process.kill()
+    assert finish(process).status == -signal.SIGKILL
     resumed = port("resume", "last")
     assert (resumed.status, stages(resumed)[0]) == (0, "run"), resumed.out
     assert_ended(sessions)

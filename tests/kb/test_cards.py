@@ -1,0 +1,36 @@
+import re
+from pathlib import Path
+
+from kb.cards import cards, cards_for
+from kb.platform import profiles
+from opspec.operators import find_operator
+from orchestrator.roster import WORKERS
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_every_card_loads_and_names_only_what_exists():
+    assert len(cards()) == len(list((ROOT / "kb" / "cards").glob("*.md"))) >= 6
+    for card in cards().values():
+        assert card.body and card.verified
+        assert set(card.related) <= set(cards())
+        assert set(card.platforms) <= {profile.target for profile in profiles()}
+        if card.op:
+            assert find_operator(card.op).name == card.op and card.route in {worker.route for worker in WORKERS}
+
+
+def test_a_recipe_comes_before_the_cards_that_it_rests_on():
+    names = [card.name for card in cards_for("flash_attention_score", "a5")]
+    assert names[:2] == ["flash-attention-template", "mix-attention"]
+    assert cards_for("flash_attention_score", "a3") == []
+
+
+def test_every_card_that_a_finding_can_name_exists():
+    files = [
+        file for package in ("gates", "npuemu", "npubox", "orchestrator") for file in (ROOT / package).rglob("*.py")
+    ]
+    given = re.findall(
+        r'\b(?:card=|_?CARDS? = )("[^"]*"|\{[^}]*\})', "\n".join(file.read_text("utf-8") for file in files)
+    )
+    named = {name for each in given for name in re.findall(r'"([^"]*)"', each)}
+    assert {"delegation", "precision-rule", "mix-attention", "synchronisation"} <= named <= set(cards())
