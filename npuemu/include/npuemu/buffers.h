@@ -52,6 +52,9 @@ struct Pool {
     uint8_t used = 0;  // Buffers.
 };
 
+// Like `reserve`, for a tensor that the kernel places itself. On A5 that may reach into the compiler's part of UB.
+uint8_t* place_tensor(Space space, uint64_t offset, uint64_t bytes);
+
 // ---- TPipe ----
 
 void open_pipe(void* owner);

@@ -15,7 +15,7 @@ namespace npuemu {
 namespace {
 
 constexpr int kEventIds = 8;
-constexpr uint32_t kQueueMutexes = 28;
+constexpr uint32_t kQueueMutexes = 28, kWholeA5Ub = 256 << 10;
 
 struct Ledger {
     void* owner = nullptr;
@@ -92,6 +92,20 @@ Pool pool_at(Space space, uint32_t start, uint32_t bytes, uint32_t buffers) {
 std::vector<const std::string*> shapes;
 
 }  // namespace
+
+uint8_t* place_tensor(Space space, uint64_t offset, uint64_t bytes) {
+    const uint64_t end = offset + bytes;
+    if (space != Space::UB || !chip().is_a5() || end <= capacity_of(space) || end > kWholeA5Ub) {
+        return reserve(space, offset, bytes);
+    }
+    if (is_new(Rule::Capacity, current_site(), current_site())) {
+        report(Rule::Capacity, Severity::Warning, current_site(),
+               format("this tensor ends at byte %lu of UB, and the bytes from %u on are kept for the vector stack and "
+                      "the API. That is safe only while no call uses them",
+                      end, capacity_of(space)));
+    }
+    return reserve(space, 0, 0) + offset;
+}
 
 void open_pipe(void* owner) {
     clear(ledger());

@@ -35,7 +35,8 @@ class Bounds : public Observer {
         const int64_t first = access.lowest() - base, last = access.past_highest() - base;
         const Operand& tensor = access.operand;
         check_alignment(access, tensor.data - base, chip().alignment[space]);
-        if (first < 0 || last > chip().capacity[space]) {
+        // A tensor that ends past the capacity has been judged already, where it was placed.
+        if (first < 0 || (last > chip().capacity[space] && !(tensor.end && access.past_highest() <= tensor.end))) {
             fatal(Rule::OutOfBounds, "it %s bytes %ld to %ld of %s, which holds %u", access.verb(), first, last,
                   name_of(access.space), chip().capacity[space]);
         }

@@ -131,7 +131,7 @@ private:
     // The next tensor starts on a block at the earliest, so the rest of the last block is this one's.
     void place(TPosition pos, uint32_t addr, uint64_t bytes) {
         npuemu::Call call("LocalTensor");
-        uint8_t* data = npuemu::reserve(npuemu::space_at(pos), addr, bytes);
+        uint8_t* data = npuemu::place_tensor(npuemu::space_at(pos), addr, bytes);
         operand_ = {data, data, data + npuemu::round_up(bytes, npuemu::kBlockBytes)};
         bytes_ = bytes;
         position_ = pos;
