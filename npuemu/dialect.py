@@ -7,10 +7,13 @@ This module is loaded for each compilation, so it imports little.
 import re
 from dataclasses import dataclass
 
+from npuemu.convergence import mark_places
 from npuemu.storage import place_variables, without_spaces
 from npuemu.tokens import MARKER, Source
 
 _QUALIFIERS = ("__global__", "__mix__", "__cube__", "__vector__")
+_BOUNDS = ("__launch_bounds__", "__maxnreg__")
+_UNROLL = re.compile(r"^#pragma (no)?unroll.*", re.MULTILINE)
 _TYPE_MACRO = "__npuemu_kernel_type__"
 
 # Cube cores, vector cores, and whether the type is a MIX one.
@@ -25,13 +28,24 @@ _KERNEL_TYPES = {
     "KERNEL_TYPE_MIX_AIC_1_2": "1, 2, true",
 }
 _CUBE_WORDS = {"Mmad", "LoadData", "Fixpipe", "A1", "B1", "CO1"}
-_VECTOR_WORDS = {"VECIN", "VECOUT", "VECCALC", "asc_vf_call", "UB"}
+_VECTOR_WORDS = {"VECIN", "VECOUT", "VECCALC", "asc_vf_call", "VF_CALL", "UB", "__npuemu_in_UB__"}
 
 
 @dataclass(frozen=True)
 class Options:
     arch: int
     auto_sync: bool
+    simt: bool = False
+    unmodelled: str | None = None  # What keeps this source's kernels from running.
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    """`cores` has, for each kernel, whether it runs on cube cores and whether on vector cores."""
+
+    text: str
+    has_simt: bool
+    cores: frozenset[tuple[bool, bool]]
 
 
 def _kernel_name_start(source: Source, launch: int) -> int:
@@ -50,19 +64,38 @@ def _kernel_name_start(source: Source, launch: int) -> int:
         at -= 2
 
 
-def _rewrite_launch(source: Source, launch: int) -> None:
-    end = launch
-    while (end := source.find(end + 1, ">", ";")) < len(source.words):
-        if source.words[end] == ";":
-            return
-        if source.words[end : end + 4] == [">", ">", ">", "("]:
-            source.take(end, end + 2)
-            source.take(launch, launch)
-            configuration = source.take(launch + 1, end - 1) if end > launch + 1 else ""
-            name = _kernel_name_start(source, launch)
-            source.edited[name] = f"(::npuemu::configure({configuration}), {source.edited[name]}"
-            source.edited[source.closer(end + 3)] += ")"
-            return
+def _launches(source: Source) -> list[range]:
+    """The tokens between each `<<<` and its `>>>`."""
+    found = []
+    for launch in (at for at, word in enumerate(source.words) if word == "<<<" and source.word(at - 1) != "operator"):
+        end = launch
+        while source.word(end := source.find(end + 1, ">", ";")) == ">":
+            if source.words[end : end + 4] == [">", ">", ">", "("]:
+                found.append(range(launch + 1, end))
+                break
+    return found
+
+
+def _has_four_arguments(source: Source, launch: range) -> bool:
+    return len(source.split(launch.start, launch.stop)) == 4
+
+
+def _rewrite_launch(source: Source, launch: range, is_simt: bool) -> None:
+    scope = "::npuemu::simt" if is_simt else "::npuemu"
+    source.take(launch.stop, launch.stop + 2)
+    source.take(launch.start - 1, launch.start - 1)
+    configuration = source.take(launch.start, launch.stop - 1) if launch else ""
+    name = _kernel_name_start(source, launch.start - 1)
+    source.edited[name] = f"({scope}::configure({configuration}), {source.edited[name]}"
+    source.edited[source.closer(launch.stop + 3)] += ")"
+
+
+def _is_pure_simt(source: Source, launches: list[range]) -> bool:
+    """A lone file comes with no --enable-simt. It is SIMT if it speaks of threads, and starts none from a kernel."""
+    words = set(source.words)
+    if words & {"__simt_vf__", "__vector__", "__cube__", "__mix__", _TYPE_MACRO}:
+        return False
+    return bool(words & {"threadIdx", *_BOUNDS}) or any(_has_four_arguments(source, launch) for launch in launches)
 
 
 def _deduced_type(source: Source) -> str:
@@ -73,35 +106,78 @@ def _deduced_type(source: Source) -> str:
     return "1, 2, true" if words & _VECTOR_WORDS else "1, 0, true"
 
 
-def _rewrite_kernel(source: Source, first: int, options: Options) -> None:
-    body = source.find(first, "{", ";")
-    kind = None
-    for at in range(first, min(body, len(source.words))):
-        if source.words[at] == "__mix__" and source.word(at + 1) == "(":
-            kind = source.take(at, source.closer(at + 1)).partition("(")[2][:-1] + ", true"
-        elif source.words[at] in _QUALIFIERS:
+@dataclass(frozen=True)
+class _Entry:
+    """A kernel or a __simt_vf__ function. `body` is its opening brace, or the semicolon of a declaration."""
+
+    name: str
+    body: int
+    is_kernel: bool
+    kind: str | None
+    bound: str | None
+
+
+def _read_entry(source: Source, first: int) -> _Entry:
+    """Take the qualifiers off a function."""
+    body = min(source.find(first, "{", ";"), len(source.words))
+    name, kind, bound = "", None, None
+    for at in range(first, body):
+        word = source.words[at]
+        if word in ("__mix__", *_BOUNDS) and source.word(at + 1) == "(":
+            arguments = source.take(at, source.closer(at + 1)).partition("(")[2][:-1]
+            if word == "__mix__":
+                kind = arguments + ", true"
+            elif word == "__maxnreg__":
+                bound = f'::npuemu::simt::threads_for_registers({arguments}), "{word}"'
+            else:
+                bound = f'{arguments}, "{word}"'
+        elif word in (*_QUALIFIERS, "__simt_vf__"):
             kind = _KERNEL_TYPES.get(source.take(at, at), kind)
-    if source.word(body) != "{":
-        return
-    end = source.closer(body)
-    for at in range(body, end):
+        elif source.word(at + 1) == "(" and source.edited[at] and not word.startswith("__"):
+            name = name or word
+    return _Entry(name, body, "__simt_vf__" not in source.words[first:body], kind, bound)
+
+
+def _rewrite_kernel(source: Source, entry: _Entry, options: Options, is_simt: bool) -> tuple[bool, bool]:
+    end, kind = source.closer(entry.body), entry.kind
+    for at in range(entry.body, end):
         if source.words[at] == _TYPE_MACRO:
             kind = _KERNEL_TYPES.get(source.word(at + 2), kind)
             source.take(at, source.closer(at + 1))
-    kernel = f"__func__, {options.arch}, {kind or _deduced_type(source)}, {str(options.auto_sync).lower()}"
-    source.edited[body] += f" ::npuemu::launch(::npuemu::Kernel{{{kernel}}}, [=]() mutable -> void {{"
-    source.edited[end] = "}); }"
+    kind = _KERNEL_TYPES["__vector__"] if is_simt else kind or _deduced_type(source)
+    cubes, vectors = (count.strip() != "0" for count in kind.split(",")[:2])
+    kernel = f"__func__, {options.arch}, {kind}, {str(options.auto_sync).lower()}, {str(is_simt).lower()}"
+    if options.unmodelled:
+        kernel += f', "{options.unmodelled}"'
+    opening = f"{{ ::npuemu::launch(::npuemu::Kernel{{{kernel}}}, [=]() mutable -> void "
+    source.edited[entry.body] = opening + source.edited[entry.body]
+    source.edited[end] += "); }"
+    return cubes, vectors
 
 
-def to_cpp(preprocessed: str, options: Options) -> str:
-    source = Source(preprocessed)
-    for at, word in enumerate(source.words):
-        if word == "<<<" and source.word(at - 1) != "operator":
-            _rewrite_launch(source, at)
-        elif word in _QUALIFIERS and source.edited[at] == word:
-            _rewrite_kernel(source, at, options)
+def rewrite(preprocessed: str, options: Options) -> Rewritten:
+    # Unrolling is the vendor compiler's business, and marks may come between the pragma and its loop.
+    source = Source(_UNROLL.sub("", preprocessed))
+    launches = _launches(source)
+    is_pure = options.simt or _is_pure_simt(source, launches)
+    has_simt = is_pure or not {"__simt_vf__", "threadIdx"}.isdisjoint(source.words)
+    for launch in launches:
+        _rewrite_launch(source, launch, is_pure or _has_four_arguments(source, launch))
+    starts = (*_QUALIFIERS, *_BOUNDS, "__simt_vf__")
+    entries = [_read_entry(source, at) for at, word in enumerate(source.words) if word in starts and source.edited[at]]
     place_variables(source)
-    return without_spaces(source.render())
+    if has_simt:
+        mark_places(source, {entry.name for entry in entries})
+    declared = {entry.name: entry.bound for entry in entries if source.word(entry.body) != "{"}
+    cores = set()
+    for entry in (entry for entry in entries if source.word(entry.body) == "{"):
+        if is_pure or not entry.is_kernel:
+            bound = entry.bound or declared.get(entry.name) or '1024, "a function with no __launch_bounds__"'
+            source.edited[entry.body] = f"{{ ::npuemu::simt::require_at_most({bound});" + source.edited[entry.body][1:]
+        if entry.is_kernel:
+            cores.add(_rewrite_kernel(source, entry, options, is_pure))
+    builtins = "using namespace ::npuemu::simt::builtins;\n" if has_simt else ""
+    return Rewritten(builtins + without_spaces(source.render()), has_simt, frozenset(cores))
 
 
 def split_prelude(preprocessed: str, headers: tuple[str, ...]) -> tuple[str, str]:

@@ -14,13 +14,15 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from npuemu.dialect import Options, split_prelude, to_cpp
+from npuemu.dialect import Options, Rewritten, rewrite, split_prelude
+from npuemu.passes import choose_pass
 from portio.atomic import locked
 
 _PRECOMPILED = ("/npuemu/dialect.h", "/include/kernel_operator.h")
 _WITH_VALUE = ("-D", "-U", "-I", "-isystem", "-iquote", "-include", "-MT", "-MF", "-MQ")
 _FOR_PREPROCESSOR = (*_WITH_VALUE, "-MD", "-MMD", "-MP")
 _FOR_LINKER = ("-l", "-L", "-Wl,", "-shared", "-rdynamic", "-pthread")
+_COMPILE = ("-undef", "-c", "-x", "c++")
 _HOST_SUFFIXES = (".cpp", ".cc", ".cxx")
 
 # Findings need line tables, a frame for each call, and calls that are not merged with their twins.
@@ -48,6 +50,7 @@ class Request:
     force_kernel: bool = False
     arch: int = 0
     auto_sync: bool = True
+    simt: bool = False
 
 
 def parse(arguments: tuple[str, ...]) -> Request:
@@ -65,6 +68,8 @@ def parse(arguments: tuple[str, ...]) -> Request:
             request.force_kernel |= next(words, "") == "asc"
         elif arch := re.fullmatch(r"--npu-arch=dav-(\d+)", word):
             request.arch = int(arch[1])
+        elif word == "--enable-simt":
+            request.simt = True
         elif word.startswith("--cce-auto-sync"):
             request.auto_sync = word != "--cce-auto-sync=off"
         elif re.fullmatch(r"-std=(c|gnu)\+\+2\w", word):
@@ -106,15 +111,30 @@ class Driver:
         if is_kernel:
             arch = request.arch or int(os.environ.get("NPUEMU_ARCH", "3510"))
             options += [f"-D__NPU_ARCH__={arch}", "-include", "npuemu/dialect.h"]
+        if not is_kernel:
+            return self.cached("objects", ".o", self.preprocess(source, [*flags, *options]), [*flags, *_COMPILE])
+        headers = (*_PRECOMPILED, *(str(header) for header in (self.home / "include" / "simt_api").rglob("*.h")))
+
+        def translate(macros: tuple[str, ...], unmodelled: str | None) -> tuple[str, Rewritten]:
+            defined = [f"-D{macro}=1" for macro in macros]
+            prelude, text = split_prelude(self.preprocess(source, [*flags, *options, *defined]), headers)
+            return prelude, rewrite(text, Options(arch, request.auto_sync, request.simt, unmodelled))
+
+        prelude, rewritten = choose_pass(translate, arch)
+        flags += self.simt_flags() if rewritten.has_simt else []
+        return self.cached("objects", ".o", rewritten.text, [*flags, *self.precompile(prelude, flags), *_COMPILE])
+
+    def preprocess(self, source: Path, options: list[str]) -> str:
         # Latin-1 carries any encoding through unchanged. The working folder stays out, for the cache's sake.
         here = [] if self.is_clang else ["-fno-working-directory"]
-        text = self.run(*flags, *here, *options, "-E", "-x", "c++", source.absolute()).decode("latin-1")
-        prelude = ""
-        if is_kernel:
-            prelude, text = split_prelude(text, _PRECOMPILED)
-            text = to_cpp(text, Options(arch, request.auto_sync))
-        flags += ["-undef", *self.precompile(prelude, flags)] if is_kernel else ["-undef"]
-        return self.cached("objects", ".o", text, [*flags, "-c", "-x", "c++"])
+        return self.run(*options, *here, "-E", "-x", "c++", source.absolute()).decode("latin-1")
+
+    def simt_flags(self) -> list[str]:
+        """The checks of threads need each access's alignment, and whether it is volatile. g++ 10 cannot tell that."""
+        if self.is_clang:
+            return ["-fsanitize=alignment", "-mllvm", "-tsan-distinguish-volatile"]
+        is_recent = int(self.run("-dumpversion").split(b".")[0]) > 10
+        return ["-fsanitize=alignment", *["--param=tsan-distinguish-volatile=1"] * is_recent]
 
     def precompile(self, prelude: str, flags: list[str]) -> list[str]:
         suffix = ".pch" if self.is_clang else ".gch"

@@ -1,6 +1,7 @@
 // What the vendor's compiler knows without any #include. The driver puts this before every .asc file.
 //
-// __global__, __mix__, __cube__, __vector__ and <<<>>> are not macros: npuemu/dialect.py rewrites them.
+// __global__, __mix__, __cube__, __vector__, __simt_vf__, __launch_bounds__, __maxnreg__ and <<<>>> are not macros:
+// npuemu/dialect.py rewrites them.
 // Every standard header that the API headers need is included here, since those are precompiled with this file.
 #pragma once
 
@@ -15,8 +16,19 @@
 #include "npuemu/machine.h"
 #include "npuemu/numbers.h"
 #include "npuemu/registers.h"
+#include "npuemu/simt/machine.h"
+#if __NPU_ARCH__ == 3510
+#include "npuemu/simt/short_vectors.h"
+#endif
 
 #define __CCE__ 1
+#if __NPU_ARCH__ == 3510
+#define __CCE_AICORE__ 310
+#define __DAV_C310__ 1
+#else
+#define __CCE_AICORE__ 220
+#endif
+
 #define __aicore__
 #define __host__
 #define __simd_vf__

@@ -9,6 +9,7 @@
 #include "machine/report.h"
 #include "machine/streams.h"
 #include "machine/variables.h"
+#include "simt/accesses.h"
 
 namespace npuemu {
 namespace {
@@ -51,7 +52,7 @@ std::vector<Team> form_teams(const Kernel& kernel, uint32_t blocks) {
 }
 
 void run_core() {
-    active->run(active->body);
+    active->kernel.simt ? simt::run_block(active->run, active->body) : active->run(active->body);
     end_streams();
     for (Observer* observer : observers()) observer->on_core_end(*current_core);
     retire_flags(*current_core);
@@ -225,6 +226,10 @@ void launch(const Kernel& kernel, void (*run)(const void*), const void* body) {
             Rule::UnsupportedOnTarget, site,
             format("%s was built for dav-%u, and the target is dav-%u", kernel.name, kernel.arch, chip().arch));
     }
+    if (kernel.simt && !chip().is_a5()) {
+        refuse_launch(Rule::UnsupportedOnTarget, site,
+                      format("%s is a SIMT kernel, and only A5 has SIMT", kernel.name));
+    }
     if (blocks == 0 || blocks > kMostBlocks) {
         refuse_launch(Rule::OutOfBounds, site,
                       format("%s is launched on %u blocks, and takes from 1 to %u", kernel.name, blocks, kMostBlocks));
@@ -238,6 +243,7 @@ void launch(const Kernel& kernel, void (*run)(const void*), const void* body) {
     reset_queues(state.teams);
     GlobalAccess open;
     run_blocks();
+    simt::retire_accesses();
     retire_counters();
     raise_floor(state.teams);
     active = nullptr;

@@ -5,6 +5,7 @@
 
 #include "machine/events.h"
 #include "machine/marks.h"
+#include "simt/accesses.h"
 
 namespace npuemu {
 namespace {
@@ -19,8 +20,10 @@ __attribute__((noinline)) void touch_by_pointer(Touch touch, const void* address
     touch_scalar(touch, at_address(address, 1), bytes);
 }
 
-inline void hook(Touch touch, const void* address, uint64_t bytes) {
-    if (in_arena(address) && current_core) touch_by_pointer(touch, address, bytes);
+NPUEMU_IN_PLACE void hook(Touch touch, const void* address, uint64_t bytes, bool is_volatile = false) {
+    if (!in_arena(address) || !current_core) return;
+    if (!simt::current_thread) return touch_by_pointer(touch, address, bytes);
+    simt::access_by_pointer(__builtin_return_address(0), touch, is_volatile, address, bytes);
 }
 
 }  // namespace
@@ -39,10 +42,14 @@ void store_scalar(const Operand& dst, uint64_t bits, uint32_t bytes) {
 
 extern "C" {
 
-#define NPUEMU_HOOKS(bytes)                                                                 \
-    void __tsan_read##bytes(void* address) { hook(Touch::Read, address, bytes); }           \
-    void __tsan_write##bytes(void* address) { hook(Touch::Write, address, bytes); }         \
-    void __tsan_unaligned_read##bytes(void* address) { hook(Touch::Read, address, bytes); } \
+#define NPUEMU_HOOKS(bytes)                                                                                  \
+    void __tsan_read##bytes(void* address) { hook(Touch::Read, address, bytes); }                            \
+    void __tsan_write##bytes(void* address) { hook(Touch::Write, address, bytes); }                          \
+    void __tsan_volatile_read##bytes(void* address) { hook(Touch::Read, address, bytes, true); }             \
+    void __tsan_volatile_write##bytes(void* address) { hook(Touch::Write, address, bytes, true); }           \
+    void __tsan_unaligned_volatile_read##bytes(void* address) { hook(Touch::Read, address, bytes, true); }   \
+    void __tsan_unaligned_volatile_write##bytes(void* address) { hook(Touch::Write, address, bytes, true); } \
+    void __tsan_unaligned_read##bytes(void* address) { hook(Touch::Read, address, bytes); }                  \
     void __tsan_unaligned_write##bytes(void* address) { hook(Touch::Write, address, bytes); }
 NPUEMU_HOOKS(1)
 NPUEMU_HOOKS(2)
@@ -58,7 +65,7 @@ void* __tsan_memmove(void* dst, const void* src, size_t bytes) {
     hook(Touch::Write, dst, bytes);
     return std::memmove(dst, src, bytes);
 }
-void* __tsan_memcpy(void* dst, const void* src, size_t bytes) { return __tsan_memmove(dst, src, bytes); }
+void* __tsan_memcpy(void* dst, const void* src, size_t bytes) __attribute__((alias("__tsan_memmove")));
 void* __tsan_memset(void* dst, int value, size_t bytes) {
     hook(Touch::Write, dst, bytes);
     return std::memset(dst, value, bytes);

@@ -3,12 +3,12 @@
 #include "machine/chip.h"
 #include "machine/launch.h"
 #include "machine/memory.h"
+#include "machine/report.h"
 
 namespace npuemu {
 namespace {
 
-constexpr uint32_t kSimtReserve = 32 << 10;  // The least that the SIMT data cache can work with.
-constexpr uint32_t kGuardBytes = 256;        // After each variable of a SIMT kernel, so that an overrun hits no other.
+constexpr uint32_t kGuardBytes = 256;  // After each variable of a SIMT kernel, so that an overrun hits no other.
 constexpr size_t kMostGuards = kSimtReserve / kGuardBytes;
 
 struct Local {
@@ -36,7 +36,7 @@ uint32_t place(Space space, const void* key, uint64_t bytes) {
               static_bytes(space), name_of(space), capacity_of(space));
     }
     variables.push_back({key, space, static_cast<uint32_t>(end - span), static_cast<uint32_t>(bytes)});
-    if (running_kernel().simt) require_room_for_simt_cache();
+    if (running_kernel().simt) require_room_for_simt_cache(current_site());
     return end - span;
 }
 
@@ -45,11 +45,13 @@ uint32_t place(Space space, const void* key, uint64_t bytes) {
 const std::vector<Variable>& static_variables() { return variables; }
 void forget_variables() { variables.clear(); }
 
-void require_room_for_simt_cache() {
+void require_room_for_simt_cache(Site site) {
     const uint64_t fixed = static_bytes(Space::UB), dynamic = running_configuration().dynamic_ub;
     if (fixed + dynamic <= capacity_of(Space::UB) - kSimtReserve) return;
-    fatal(Rule::Capacity, "%lu static and %lu dynamic bytes of UB are more than the %u that SIMT code can have", fixed,
-          dynamic, capacity_of(Space::UB) - kSimtReserve);
+    report(Rule::Capacity, Severity::Error, site,
+           format("%lu static and %lu dynamic bytes of UB are more than the %u that SIMT code can have", fixed, dynamic,
+                  capacity_of(Space::UB) - kSimtReserve));
+    stop();
 }
 
 void* static_storage(Space space, const void* key, size_t bytes) {

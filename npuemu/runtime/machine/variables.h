@@ -10,6 +10,8 @@
 
 namespace npuemu {
 
+constexpr uint32_t kSimtReserve = 32 << 10;  // Of UB: the least that the SIMT data cache can work with.
+
 struct Variable {
     const void* key;
     Space space;
@@ -21,7 +23,7 @@ const std::vector<Variable>& static_variables();
 void forget_variables();
 
 // Findings if SIMT code would leave its cache too little of UB.
-void require_room_for_simt_cache();
+void require_room_for_simt_cache(Site site);
 
 // Exchanges the [[block_local]] variables with the values that `core` keeps: once as it resumes, and once after.
 void swap_block_locals(Core& core);

@@ -54,6 +54,7 @@ std::string remedy(const Core& earlier_core, Pipe earlier, const Core& core, Pip
 
 class Races : public Observer {
     void on_access(const Access& access) override {
+        if (running_kernel().simt) return;
         Step step;
         for (int64_t row = 0; row < access.rows; ++row) {
             uint64_t at = arena_offset(access.data + row * access.stride);
@@ -143,7 +144,8 @@ class Races : public Observer {
             if (past.bytes & now.bytes) {
                 const bool ordered = access.core.follows(access.pipe, past.epoch);
                 const bool compatible = past.touch == now.touch && now.touch != Touch::Write;
-                if (!ordered && !compatible && !synchronised_by_compiler(access, past)) rival = past;
+                if (!ordered && !compatible && !among_threads(access, past) && !synchronised_by_compiler(access, past))
+                    rival = past;
                 const bool replaced =
                     compatible ? ordered || past.epoch.agent == now.epoch.agent : now.touch == Touch::Write;
                 if (replaced) past.bytes &= ~now.bytes;
@@ -154,6 +156,11 @@ class Races : public Observer {
             report_race(access, rival, arena + block * kBlockBytes + __builtin_ctz(rival.bytes & now.bytes));
         now.bytes |= repeated;
         after.push_back(now);
+    }
+
+    // Only SIMT threads reach global memory from the vector pipe. simt/accesses.cpp judges those, with their fences.
+    static bool among_threads(const Access& access, const Past& past) {
+        return access.space == Space::GM && access.pipe == Pipe::V && pipe_of(past.epoch.agent) == Pipe::V;
     }
 
     // With --cce-auto-sync the compiler orders, on a vector core, V with V and the scalar pipe with any other.

@@ -1,0 +1,88 @@
+// The machine operations of SIMT code: launches, the order among a block's threads, and what a warp does together.
+#pragma once
+
+#include "npuemu/machine.h"
+
+struct dim3 {
+    unsigned int x, y, z;
+    constexpr dim3(unsigned int along_x = 1, unsigned int along_y = 1, unsigned int along_z = 1)
+        : x(along_x), y(along_y), z(along_z) {}
+};
+
+// An access is known by the address of its call, so a wrapper must not be shared among the lines that use it.
+#define NPUEMU_IN_PLACE __attribute__((always_inline)) inline
+
+namespace npuemu::simt {
+
+constexpr uint32_t kLanes = 32, kMostThreads = 2048;
+
+// The driver makes these visible in a source that has SIMT code.
+namespace builtins {
+extern const dim3 threadIdx asm("npuemu_thread_index"), blockIdx asm("npuemu_block_index");
+extern const dim3 blockDim asm("npuemu_block_shape"), gridDim asm("npuemu_grid_shape");
+constexpr int32_t warpSize = kLanes;
+}  // namespace builtins
+
+// ---- Launches ----
+
+void configure(dim3 grid, dim3 threads, uint64_t dynamic_ub = 0, void* stream = nullptr);
+
+// Runs `body` once for each thread of a block, as an instruction of the running core's vector pipe.
+void call(dim3 threads, void (*run)(const void*), const void* body);
+
+// The driver starts each SIMT function with this. `origin` says what sets the bound.
+void require_at_most(uint32_t threads, const char* origin);
+constexpr uint32_t threads_for_registers(uint32_t registers) {
+    return registers <= 16 ? 2048 : registers <= 32 ? 1024 : registers <= 64 ? 512 : 256;
+}
+
+// ---- Where a thread is ----
+//
+// A warp's lanes run one at a time here. Which of them would be at an instruction together is told from their places:
+// the statement in each function that they are in, and the turn of each loop. npuemu/convergence.py marks those.
+
+struct Level {
+    Level();
+    ~Level();
+    Level(const Level&) = delete;
+};
+
+// One turn of the loop whose Level it is in.
+struct Turn : Level {
+    ~Turn();
+};
+
+void at_statement(uint32_t number);
+
+// ---- Threads together. `call` names the API call for findings. ----
+
+uint32_t lane();
+void barrier(const char* call);
+void converge(const char* call);
+void fence(const char* call, bool beyond_block);
+
+// Lets other threads run, in what may be a loop that waits for them.
+void pause(const char* call);
+
+// Bits for the active lanes whose `predicate` holds.
+uint32_t ballot(const char* call, bool predicate);
+
+enum class Shuffle : uint8_t { Index, Up, Down, Xor };
+uint64_t shuffle(const char* call, uint64_t bits, Shuffle kind, uint32_t operand, int32_t width);
+
+enum class Update : uint8_t { Add, Subtract, Exchange, Max, Min, Increment, Decrement, Swap, And, Or, Xor };
+uint64_t reduce(const char* call, Update update, DType type, uint64_t bits);
+
+// ---- Memory ----
+
+// `bytes` holds one value of `type`, or a pair. Swap stores `bits` if it finds `expected`. Returns the old value.
+uint64_t update_atomically(const char* call, Update update, DType type, uint32_t bytes, void* address, uint64_t bits,
+                           uint64_t expected);
+
+// A load that passes the core's cache, and so can see what another block has stored.
+void load_uncached(void* value, const void* address, uint32_t bytes);
+
+// Whether a conversion to half or bfloat16 saturates, given what its name asks for.
+bool saturates(bool name_asks);
+
+}  // namespace npuemu::simt

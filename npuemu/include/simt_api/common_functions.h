@@ -1,0 +1,7 @@
+// printf, assert, the cycle counter, and the call that starts a SIMT function.
+#pragma once
+
+#include "npuemu/api/debug.h"
+#include "npuemu/simt/call.h"
+
+extern "C" long clock() noexcept;

@@ -1,0 +1,30 @@
+// Every access of a thread is checked here, since announcing each one would cost many times what the thread does.
+// The observers are told of them in runs.
+#pragma once
+
+#include "machine/events.h"
+#include "simt/threads.h"
+
+namespace npuemu::simt {
+
+// Comes before the running thread touches emulated memory. `instruction` is any address that stands for its place in
+// the code. An access that `synchronises` is atomic, volatile or uncached: one that may meet another like it.
+void access(const void* instruction, const char* call, Touch touch, bool synchronises, const void* address,
+            uint64_t bytes, uint32_t alignment = 1);
+void access_by_pointer(const void* instruction, Touch touch, bool is_volatile, const void* address, uint64_t bytes);
+
+// Around one run of a block's threads.
+void begin_accesses(Block& block);
+void end_accesses(Block& block);
+
+void announce_runs();
+
+// Judges a store that met another thread's, once its value can be seen.
+void settle_store();
+
+void publish(Block& block, const Thread& thread, bool beyond_block);
+
+// Reports what could be judged only after all blocks, and forgets the launch.
+void retire_accesses();
+
+}  // namespace npuemu::simt
