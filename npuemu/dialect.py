@@ -177,7 +177,11 @@ def rewrite(preprocessed: str, options: Options) -> Rewritten:
         if entry.is_kernel:
             cores.add(_rewrite_kernel(source, entry, options, is_pure))
     builtins = "using namespace ::npuemu::simt::builtins;\n" if has_simt else ""
-    return Rewritten(builtins + without_spaces(source.render()), has_simt, frozenset(cores))
+    text = builtins + without_spaces(source.render())
+    if options.unmodelled and not cores:
+        # Kernels in other files may call this one, so the program stops as it starts.
+        text += f'static const int __npuemu_gap = (::npuemu::not_modelled("{options.unmodelled}"), 0);\n'
+    return Rewritten(text, has_simt, frozenset(cores))
 
 
 def split_prelude(preprocessed: str, headers: tuple[str, ...]) -> tuple[str, str]:
