@@ -42,6 +42,11 @@ MaskRegisters take_mask(const Sweep& sweep, uint32_t lanes) {
         const Predicate first = first_lanes(1, std::min<uint64_t>(number, lanes));
         given.bits[0] = given.counts ? number : first.bits[0];
         given.bits[1] = first.bits[1];
+        if (!is_a5 && kept.counts && !sweep.by_count && number > 1) {
+            warn(Rule::UnsupportedOnTarget,
+                 "in counter mode A3 turns a numeric mask into bits, and takes those for the count. Call SetMaskNorm "
+                 "first, or give the count in a mask array");
+        }
     }
     if (!is_a5) kept = sweep.by_count ? MaskRegisters{} : given;
     if (is_a5 && sweep.mask.bits && !given.counts) kept = given;

@@ -3,6 +3,7 @@
 
 #include "npuemu/api/modes.h"
 #include "npuemu/api/tensor.h"
+#include "npuemu/api/vector_sizes.h"
 #include "npuemu/vector_unit.h"
 
 namespace AscendC {
@@ -64,6 +65,29 @@ void SetVectorMask(int32_t len) {
     if constexpr (mode == MaskMode::COUNTER) return SetVectorMask<T, mode>(0, len);
     npuemu::vec::set_vector_mask("SetVectorMask", len);
 }
+
+struct AscendCUtils {
+    template <typename T, bool isSetMask = true>
+    static void SetMask(const uint64_t& maskHigh, const uint64_t& maskLow) {
+        if (isSetMask) SetVectorMask<T>(maskHigh, maskLow);
+    }
+    template <typename T, bool isSetMask = true>
+    static void SetMask(int32_t len) {
+        if (isSetMask) SetVectorMask<T>(len);
+    }
+    template <typename T>
+    static void SetMaskCount() {
+        AscendC::SetMaskCount();
+    }
+    template <typename T>
+    static void SetMaskNorm() {
+        AscendC::SetMaskNorm();
+    }
+    template <bool isSetMask = true>
+    static void ResetMask() {
+        if (isSetMask) AscendC::ResetMask();
+    }
+};
 
 }  // namespace AscendC
 
