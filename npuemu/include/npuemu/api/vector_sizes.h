@@ -1,4 +1,4 @@
-// The constants and the type tests with which kernels size their vector calls.
+// What kernels size their vector calls with.
 #pragma once
 
 #include "npuemu/dialect.h"
@@ -17,8 +17,5 @@ constexpr uint64_t FULL_MASK = ~0ULL;
 
 template <bool Condition, typename Then, typename Else>
 struct Conditional : std::conditional<Condition, Then, Else> {};
-
-template <typename T, typename U>
-struct IsSameType : std::is_same<T, U> {};
 
 }  // namespace AscendC
