@@ -14,11 +14,20 @@ struct Register {
     Register();
     uint8_t data[kVectorBytes];
     uint8_t marks[kVectorBytes];  // Where each byte came from: see runtime/machine/marks.h.
+    uint64_t lineage = 0;         // The loads that the value depends on: see runtime/machine/hazards.h.
 };
 
 // One bit for each byte of a register. A lane is active when the bit of its first byte is set.
 struct Predicate {
     uint64_t bits[kVectorBytes / 64];
+};
+
+// A mask register, which also knows where its bits came from.
+struct Mask : Predicate {
+    Mask();
+    Predicate unsure;  // The bits that were computed from unwritten memory,
+    uint8_t mark;      // and their mark.
+    uint64_t lineage;
 };
 
 // The first `count` lanes of `width` bytes, keeping only every `step`th.
@@ -32,6 +41,7 @@ struct Active {
     const Predicate* lanes;
     bool merge;
     bool subnormals = false;  // Asks A5's Exp, logarithms, roots and divisions to keep them, as A3's always do.
+    bool is_mask = false;     // `lanes` is a Mask.
 };
 
 // clang-format off
@@ -85,20 +95,12 @@ void shuffle(const Shuffle& pattern, Register& dst, const Register& src);
 
 // Repeats each of the first `count` values of `width` bytes, until together they fill `dst`.
 void spread(Register& dst, const Register& src, uint32_t width, uint32_t count);
+void interleave(uint32_t width, Register& low, Register& high, const Register& even, const Register& odd);
 void deinterleave(uint32_t width, Register& even, Register& odd, const Register& low, const Register& high);
 
 // Blocks of 32 bytes, `block_stride` blocks apart in UB. Only the active lanes are touched; a load zeroes the rest.
 void load_blocks(Register& dst, const Operand& src, uint32_t width, const Predicate& lanes, int64_t block_stride = 1);
 void store_blocks(const Operand& dst, const Register& src, uint32_t width, const Predicate& lanes,
                   int64_t block_stride = 1);
-
-// For the register API, whose `call` needs no Call around these: they are the hot path of a vector function.
-// Each tells its callers apart by its return address, so the API's functions must be NPUEMU_INLINE.
-#define NPUEMU_INLINE __attribute__((always_inline)) inline
-
-// The first `bytes` bytes of a register.
-void load_register(const char* call, Register& dst, const void* src, uint32_t bytes, uint32_t alignment);
-void store_register(const char* call, void* dst, const Register& src, uint32_t width, const Predicate& lanes,
-                    int32_t block_stride = 1);
 
 }  // namespace npuemu

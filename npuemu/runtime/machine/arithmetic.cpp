@@ -236,7 +236,7 @@ void combine_marks(Mark* dst, const Register& a, const Register& b, const Regist
 
 // Float arithmetic on every lane is most of what kernels do, and can write its result in place.
 bool is_plain(Op op, DType type, Active active) {
-    return type == DType::F32 && op > Op::Xor && is_full(active_bytes(*active.lanes, sizeof(float)));
+    return type == DType::F32 && op > Op::Xor && is_sure(active) && is_full(active_bytes(*active.lanes, sizeof(float)));
 }
 
 void compute_plain(Op op, Active active, Register& dst, const Register& a, const float* b, size_t b_step,
@@ -260,7 +260,9 @@ __attribute__((noinline)) void compute_any(Op op, DType type, Active active, Reg
         });
     }
     combine_marks(marks, a, b, c);
+    const uint64_t lineage = a.lineage | b.lineage | c.lineage;
     commit(dst, data, marks, size_of(type), active);
+    dst.lineage |= lineage;
 }
 
 }  // namespace
@@ -271,6 +273,7 @@ void lanewise(Op op, DType type, Active active, Register& dst, const Register& a
     if (!is_plain(op, type, active)) return compute_any(op, type, active, dst, a, b, c);
     compute_plain(op, active, dst, a, lanes_of<float>(b), 1, c);
     combine_marks(dst.marks, a, b, c);
+    dst.lineage = a.lineage | b.lineage | c.lineage | lineage_of(active);
 }
 
 void lanewise_scalar(Op op, DType type, Active active, Register& dst, const Register& a, uint64_t scalar) {
@@ -278,6 +281,7 @@ void lanewise_scalar(Op op, DType type, Active active, Register& dst, const Regi
         const Bytes values = splat(scalar, sizeof(float));
         compute_plain(op, active, dst, a, reinterpret_cast<const float*>(&values), 0, a);
         if (&dst != &a) copy_fixed<kVectorBytes>(dst.marks, a.marks);
+        dst.lineage = a.lineage | lineage_of(active);
         return;
     }
     Register b;
@@ -308,6 +312,7 @@ void count_from(Register& dst, DType type, double first, int step) {
         std::memcpy(dst.data + lane * width, &bits, width);
     }
     std::memset(dst.marks, kDefined, kVectorBytes);
+    dst.lineage = 0;
 }
 
 }  // namespace npuemu

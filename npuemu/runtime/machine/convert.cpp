@@ -1,6 +1,6 @@
 // Conversion between types, lane by lane.
 #include <cmath>
-#include <limits>
+#include <optional>
 
 #include "machine/core.h"
 #include "machine/lanes.h"
@@ -94,8 +94,18 @@ void convert(const Conversion& conversion, Active active, Register& dst, const R
     alignas(64) Mark marks[kVectorBytes];
     // The mask selects source values, so when they are the narrower its bit is the one at their place in the lane.
     const uint32_t src_at = from < to ? conversion.part * from : 0, dst_at = to < from ? conversion.part * to : 0;
-    Predicate lanes = *active.lanes;
-    for (uint64_t& word : lanes.bits) word >>= src_at;
+    std::optional<Mask> shifted;
+    if (src_at != 0) {
+        shifted.emplace();
+        if (active.is_mask) *shifted = *static_cast<const Mask*>(active.lanes);
+        for (uint32_t word = 0; word < kPredicateWords; ++word) {
+            shifted->bits[word] = active.lanes->bits[word] >> src_at;
+            shifted->unsure.bits[word] >>= src_at;
+        }
+        active.lanes = &*shifted;
+    }
+    const Predicate& lanes = *active.lanes;
+    const uint64_t lineage = src.lineage;
     if (conversion.from == DType::F32 && is_float(conversion.to) && to == 2) {
         narrow_floats(conversion, src, reinterpret_cast<uint32_t*>(data), reinterpret_cast<uint32_t*>(marks));
     } else if (conversion.to == DType::F32 && is_float(conversion.from) && from == 2) {
@@ -118,7 +128,8 @@ void convert(const Conversion& conversion, Active active, Register& dst, const R
             std::memset(marks + lane + dst_at, range_of(src.marks + lane + src_at, read).lowest, written);
         }
     }
-    commit(dst, data, marks, lane_bytes, {&lanes, active.merge});
+    commit(dst, data, marks, lane_bytes, active);
+    dst.lineage |= lineage;
 }
 
 }  // namespace npuemu

@@ -29,6 +29,14 @@ inline bool is_full(const Predicate& bytes) {
 inline bool test(const Predicate& lanes, uint32_t byte) { return lanes.bits[byte / 64] >> byte % 64 & 1; }
 inline void set(Predicate& lanes, uint32_t byte) { lanes.bits[byte / 64] |= 1ULL << byte % 64; }
 
+// Gives the lanes that `mask` is unsure of its mark.
+void mark_unsure(uint8_t* marks, const Mask& mask, uint32_t width);
+
+inline uint64_t lineage_of(Active active) {
+    return active.is_mask ? static_cast<const Mask*>(active.lanes)->lineage : 0;
+}
+inline bool is_sure(Active active) { return !active.is_mask || static_cast<const Mask*>(active.lanes)->mark == 255; }
+
 // Writes the active lanes of a result into `dst`, and zeroes or keeps the others.
 void commit(Register& dst, const uint8_t* data, const uint8_t* marks, uint32_t width, Active active);
 

@@ -1,10 +1,9 @@
-// Predicates, and the movement of values among registers and UB.
+// Predicates, and the movement of values among registers.
 #include <cstring>
 
 #include "machine/events.h"
 #include "machine/marks.h"
 #include "machine/predicate.h"
-#include "machine/streams.h"
 
 namespace npuemu {
 namespace {
@@ -40,6 +39,8 @@ void copy_words(const Shuffle& pattern, uint8_t* dst, const uint8_t* src) {
                    from_step = pattern.src_stride / sizeof(Word);
     if (to_step == 1 && from_step == 2) {
         for (size_t index = 0; index < count; ++index) to[index] = from[2 * index];
+    } else if (to_step == 2 && from_step == 1) {
+        for (size_t index = 0; index < count; ++index) to[2 * index] = from[index];
     } else if (to_step == 1 && from_step == 0) {
         std::fill_n(to, count, *from);
     } else {
@@ -47,9 +48,17 @@ void copy_words(const Shuffle& pattern, uint8_t* dst, const uint8_t* src) {
     }
 }
 
+// The one shuffle that attention spends time in.
+void pack_low_halves(uint8_t* __restrict dst, const uint8_t* __restrict src) {
+    for (size_t lane = 0; lane < kVectorBytes / 4; ++lane) {
+        reinterpret_cast<uint16_t*>(dst)[lane] = reinterpret_cast<const uint32_t*>(src)[lane];
+    }
+}
+
 void copy_pieces(const Shuffle& pattern, Register& dst, const Register& src) {
     for (auto plane : {&Register::data, &Register::marks}) {
         switch (pattern.width) {
+            case 1: copy_words<uint8_t>(pattern, dst.*plane, src.*plane); break;
             case 2: copy_words<uint16_t>(pattern, dst.*plane, src.*plane); break;
             case 4: copy_words<uint32_t>(pattern, dst.*plane, src.*plane); break;
             default:
@@ -57,46 +66,6 @@ void copy_pieces(const Shuffle& pattern, Register& dst, const Register& src) {
                     std::memcpy(dst.*plane + pattern.dst_offset + index * pattern.dst_stride,
                                 src.*plane + pattern.src_offset + index * pattern.src_stride, pattern.width);
                 }
-        }
-    }
-}
-
-inline void copy_run(uint8_t* dst, const uint8_t* src, uint32_t bytes) {
-    if (bytes == kVectorBytes) return copy_fixed<kVectorBytes>(dst, src);
-    if (bytes == kBlockBytes) return copy_fixed<kBlockBytes>(dst, src);
-    std::memcpy(dst, src, bytes);
-}
-
-void require_ub(const Operand& operand) {
-    const Space space = locate(operand.begin ? operand.begin : operand.data);
-    if (space == Space::UB || space == Space::Scratch) return;
-    if (current_fiber && current_fiber->holds(operand.data)) not_modelled("an array that the kernel declares in UB");
-    fatal(Rule::OutOfBounds, "the vector unit reaches only UB, and this address is in %s", name_of(space));
-}
-
-// Announces and visits each run of active bytes, as (offset in the register, address in UB, length).
-template <typename Visit>
-void for_each_active_run(Touch touch, const Operand& operand, const Predicate& bytes, int64_t block_stride,
-                         Visit visit) {
-    require_ub(operand);
-    const auto* blocks = reinterpret_cast<const uint32_t*>(bytes.bits);
-    const int64_t stride = block_stride * kBlockBytes;
-    uint32_t whole = 0;
-    while (whole < kVectorBlocks && blocks[whole] == ~0U) ++whole;
-    if (block_stride == 1) {
-        announce(Pipe::V, touch, operand, operand.data, whole * kBlockBytes);
-        visit(0, operand.data, whole * kBlockBytes);
-    } else {
-        announce(Pipe::V, touch, operand, operand.data, kBlockBytes, whole, stride);
-        for (uint32_t block = 0; block < whole; ++block)
-            visit(block * kBlockBytes, operand.data + block * stride, kBlockBytes);
-    }
-    for (uint32_t block = whole; block < kVectorBlocks; ++block) {
-        for (uint64_t left = blocks[block]; left != 0; left &= left + (left & -left)) {
-            const uint32_t first = __builtin_ctzll(left), length = __builtin_ctzll(~(left >> first));
-            uint8_t* address = operand.data + block * stride + first;
-            announce(Pipe::V, touch, operand, address, length);
-            visit(block * kBlockBytes + first, address, length);
         }
     }
 }
@@ -127,37 +96,59 @@ Predicate narrowed(const Predicate& lanes, uint32_t from, uint32_t to) {
     return result;
 }
 
+void mark_unsure(uint8_t* marks, const Mask& mask, uint32_t width) {
+    if (mask.mark == kDefined) return;
+    const Predicate bytes = active_bytes(mask.unsure, width);
+    for (uint32_t byte = 0; byte < kVectorBytes; ++byte) {
+        if (test(bytes, byte)) marks[byte] = std::min(marks[byte], mask.mark);
+    }
+}
+
 void commit(Register& dst, const uint8_t* data, const uint8_t* marks, uint32_t width, Active active) {
     const Predicate bytes = active_bytes(*active.lanes, width);
     vector_lanes += kVectorBytes / width;
     if (is_full(bytes)) {
         copy_fixed<kVectorBytes>(dst.data, data);
         copy_fixed<kVectorBytes>(dst.marks, marks);
-        return;
+    } else {
+        const Register& rest = active.merge ? dst : zeroes();
+        blend(dst.data, data, rest.data, bytes);
+        blend(dst.marks, marks, rest.marks, bytes);
     }
-    const Register& rest = active.merge ? dst : zeroes();
-    blend(dst.data, data, rest.data, bytes);
-    blend(dst.marks, marks, rest.marks, bytes);
+    dst.lineage = (active.merge ? dst.lineage : 0) | lineage_of(active);
+    if (!is_sure(active)) mark_unsure(dst.marks, *static_cast<const Mask*>(active.lanes), width);
 }
 
 void broadcast(Register& dst, uint32_t width, uint64_t bits) {
     fill_fixed<kVectorBytes>(dst.data, splat(bits, width));
     fill_fixed<kVectorBytes>(dst.marks, Bytes{} + kDefined);
+    dst.lineage = 0;
 }
 
 void select(uint32_t width, const Predicate& take_a, Register& dst, const Register& a, const Register& b) {
     const Predicate bytes = active_bytes(take_a, width);
     blend(dst.data, a.data, b.data, bytes);
     blend(dst.marks, a.marks, b.marks, bytes);
+    dst.lineage = a.lineage | b.lineage;
 }
 
 void shuffle(const Shuffle& pattern, Register& dst, const Register& src) {
     if (&dst == &src) return shuffle(pattern, dst, Register(src));
-    broadcast(dst, 1, 0);
-    copy_pieces(pattern, dst, src);
+    if (pattern.width == 2 && pattern.count == kVectorBytes / 4 && pattern.dst_stride == 2 && pattern.src_stride == 4 &&
+        (pattern.dst_offset | pattern.src_offset) == 0) {
+        pack_low_halves(dst.data, src.data);
+        pack_low_halves(dst.marks, src.marks);
+        fill_fixed<kVectorBytes / 2>(dst.data + kVectorBytes / 2, Bytes{});
+        fill_fixed<kVectorBytes / 2>(dst.marks + kVectorBytes / 2, Bytes{} + kDefined);
+    } else {
+        broadcast(dst, 1, 0);
+        copy_pieces(pattern, dst, src);
+    }
+    dst.lineage = src.lineage;
 }
 
 void spread(Register& dst, const Register& src, uint32_t width, uint32_t count) {
+    dst.lineage = src.lineage;
     if (count == 1 && width <= sizeof(uint64_t)) {
         const uint64_t value = *reinterpret_cast<const uint64_t*>(src.data),
                        marks = *reinterpret_cast<const uint64_t*>(src.marks);
@@ -178,61 +169,17 @@ void deinterleave(uint32_t width, Register& even, Register& odd, const Register&
         copy_pieces({width, kHalf / width, side * kHalf, width, 0, 2 * width}, even, sources[side]);
         copy_pieces({width, kHalf / width, side * kHalf, width, width, 2 * width}, odd, sources[side]);
     }
+    even.lineage = odd.lineage = sources[0].lineage | sources[1].lineage;
 }
 
-void load_register(const char* call, Register& dst, const void* src, uint32_t bytes, uint32_t alignment) {
-    const Piece piece{static_cast<int32_t>(bytes), 1, 0};
-    if (!add_to_stream(__builtin_return_address(0), call, Touch::Read, src, piece, alignment)) {
-        const Call scope(call);
-        const Operand operand = at_address(src, alignment);
-        require_ub(operand);
-        announce(Pipe::V, Touch::Read, operand, operand.data, bytes);
+void interleave(uint32_t width, Register& low, Register& high, const Register& even, const Register& odd) {
+    constexpr uint32_t kHalf = kVectorBytes / 2;
+    const Register sources[] = {even, odd};
+    for (uint32_t side = 0; side < 2; ++side) {
+        copy_pieces({width, kHalf / width, side * width, 2 * width, 0, width}, low, sources[side]);
+        copy_pieces({width, kHalf / width, side * width, 2 * width, kHalf, width}, high, sources[side]);
     }
-    copy_run(dst.data, static_cast<const uint8_t*>(src), bytes);
-    copy_run(dst.marks, marks_of(src), bytes);
-    if (!any_undefined(marks_of(src), bytes)) return;
-    const Call scope(call);
-    note_use(dst.marks, bytes, Use::Compute);
-}
-
-void store_register(const char* call, void* dst, const Register& src, uint32_t width, const Predicate& lanes,
-                    int32_t block_stride) {
-    const Predicate bytes = active_bytes(lanes, width);
-    const bool full = is_full(bytes), low_half = !~(bytes.bits[0] & bytes.bits[1]) && !(bytes.bits[2] | bytes.bits[3]);
-    const int32_t blocks = full ? kVectorBlocks : kVectorBlocks / 2, stride = block_stride * kBlockBytes;
-    const Piece piece = block_stride == 1 ? Piece{blocks * stride, 1, 0} : Piece{kBlockBytes, blocks, stride};
-    if (!(full || low_half) || any_undefined(src.marks, blocks * kBlockBytes) ||
-        !add_to_stream(__builtin_return_address(0), call, Touch::Write, dst, piece, kBlockBytes)) {
-        const Call scope(call);
-        return store_blocks(at_address(dst, kBlockBytes), src, width, lanes, block_stride);
-    }
-    auto* address = static_cast<uint8_t*>(dst);
-    for (int32_t block = 0; block < blocks; ++block, address += stride) {
-        copy_fixed<kBlockBytes>(address, src.data + block * kBlockBytes);
-        copy_fixed<kBlockBytes>(marks_of(address), src.marks + block * kBlockBytes);
-    }
-}
-
-void load_blocks(Register& dst, const Operand& src, uint32_t width, const Predicate& lanes, int64_t block_stride) {
-    broadcast(dst, 1, 0);
-    for_each_active_run(Touch::Read, src, active_bytes(lanes, width), block_stride,
-                        [&](uint32_t offset, const uint8_t* address, uint32_t length) {
-                            copy_run(dst.data + offset, address, length);
-                            copy_run(dst.marks + offset, marks_of(address), length);
-                        });
-    note_use(dst.marks, kVectorBytes, Use::Compute);
-}
-
-void store_blocks(const Operand& dst, const Register& src, uint32_t width, const Predicate& lanes,
-                  int64_t block_stride) {
-    Mark marks[kVectorBytes];
-    copy_fixed<kVectorBytes>(marks, src.marks);
-    note_use(marks, kVectorBytes, Use::Compute);  // A register that nothing was loaded into.
-    for_each_active_run(Touch::Write, dst, active_bytes(lanes, width), block_stride,
-                        [&](uint32_t offset, uint8_t* address, uint32_t length) {
-                            copy_run(address, src.data + offset, length);
-                            copy_run(marks_of(address), marks + offset, length);
-                        });
+    low.lineage = high.lineage = sources[0].lineage | sources[1].lineage;
 }
 
 }  // namespace npuemu

@@ -38,16 +38,16 @@ inline void end_streams() {
     if (open_streams) announce_streams();
 }
 
-// Takes an access that is plainly inside the running core's UB. For any other it returns false, and does nothing.
-inline bool add_to_stream(const void* instruction, const char* call, Touch touch, const void* address, Piece piece,
-                          uint32_t alignment) {
-    if (!current_core) return false;
+// Takes an access that is plainly inside the running core's UB. For any other it returns null, and does nothing.
+inline const Stream* add_to_stream(const void* instruction, const char* call, Touch touch, const void* address,
+                                   Piece piece, uint32_t alignment) {
+    if (!current_core) return nullptr;
     const auto* data = static_cast<const uint8_t*>(address);
     const uint64_t offset = data - base_of(current_core->index, Space::UB);
     const uint64_t extent = int64_t{piece.rows - 1} * piece.stride + piece.bytes;
     if (piece.stride < 0 || offset >= current_core->streamable_bytes ||
         offset + extent > current_core->streamable_bytes || (offset & (alignment - 1))) {
-        return false;
+        return nullptr;
     }
     Stream& stream = streams[reinterpret_cast<uintptr_t>(instruction) * 0x9E3779B97F4A7C15ULL >> 58];
     const bool same = stream.instruction == instruction && stream.piece.bytes == piece.bytes &&
@@ -59,7 +59,7 @@ inline bool add_to_stream(const void* instruction, const char* call, Touch touch
     } else {
         open_stream(stream, {instruction, data, data, 0, 1, piece, touch, kNoSite}, call);
     }
-    return true;
+    return &stream;
 }
 
 }  // namespace npuemu

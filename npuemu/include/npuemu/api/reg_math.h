@@ -1,129 +1,276 @@
-// Arithmetic on registers.
+// Arithmetic on registers, lane by lane.
 #pragma once
 
 #include "npuemu/api/reg_types.h"
 
 namespace AscendC::Reg {
 
-#define NPUEMU_REG_CALL(Name, op, ...)                                                                            \
-    template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename U>                  \
-    void Name(U& dst, U& src0, U& src1, MaskReg& mask) {                                                          \
-        npuemu::lanewise(npuemu::Op::op, npuemu::dtype_of<npuemu::Lane<T, U>>(), npuemu::active(mask, mode), dst, \
-                         __VA_ARGS__);                                                                            \
-    }
-NPUEMU_REG_CALL(Add, Add, src0, &src1)
-NPUEMU_REG_CALL(Sub, Sub, src0, &src1)
-NPUEMU_REG_CALL(Mul, Mul, src0, &src1)
-NPUEMU_REG_CALL(Div, Div, src0, &src1)
-NPUEMU_REG_CALL(Max, Max, src0, &src1)
-NPUEMU_REG_CALL(Min, Min, src0, &src1)
-NPUEMU_REG_CALL(And, And, src0, &src1)
-NPUEMU_REG_CALL(Or, Or, src0, &src1)
-NPUEMU_REG_CALL(Xor, Xor, src0, &src1)
-NPUEMU_REG_CALL(MulAddDst, Fma, src0, &src1, &dst)
-NPUEMU_REG_CALL(MulDstAdd, Fma, dst, &src0, &src1)
-#undef NPUEMU_REG_CALL
+enum class IndexOrder { INCREASE_ORDER, DECREASE_ORDER };
 
-#define NPUEMU_REG_UNARY(Name)                                                                                      \
-    template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename U>                    \
-    void Name(U& dst, U& src, MaskReg& mask) {                                                                      \
-        npuemu::lanewise(npuemu::Op::Name, npuemu::dtype_of<npuemu::Lane<T, U>>(), npuemu::active(mask, mode), dst, \
-                         src);                                                                                      \
+#define NPUEMU_SPECIFIC_MODE(Name, ...)                 \
+    struct Name##SpecificMode {                         \
+        MaskMergeMode mrgMode = MaskMergeMode::ZEROING; \
+        __VA_ARGS__                                     \
+        Name##Algo algo = Name##Algo::INTRINSIC;        \
+    };
+NPUEMU_SPECIFIC_MODE(Exp)
+NPUEMU_SPECIFIC_MODE(Ln)
+NPUEMU_SPECIFIC_MODE(Log)
+NPUEMU_SPECIFIC_MODE(Log2)
+NPUEMU_SPECIFIC_MODE(Log10)
+NPUEMU_SPECIFIC_MODE(Div, bool precisionMode = false;)
+NPUEMU_SPECIFIC_MODE(Sqrt, bool precisionMode = false;)
+#undef NPUEMU_SPECIFIC_MODE
+
+}  // namespace AscendC::Reg
+
+namespace npuemu {
+
+// What a `mode` parameter says, whether it is a MaskMergeMode or points to one of the SpecificMode structures.
+constexpr AscendC::Reg::MaskMergeMode merging_in(AscendC::Reg::MaskMergeMode mode) { return mode; }
+template <typename Specific>
+constexpr AscendC::Reg::MaskMergeMode merging_in(const Specific* mode) {
+    return mode->mrgMode;
+}
+
+constexpr bool subnormals_in(AscendC::Reg::MaskMergeMode) { return false; }
+template <typename Specific>
+constexpr bool subnormals_in(const Specific* mode) {
+    return mode->algo == decltype(mode->algo)::PRECISION_1ULP_FTZ_FALSE;
+}
+constexpr bool subnormals_in(const AscendC::Reg::DivSpecificMode* mode) {
+    return mode->algo >= AscendC::DivAlgo::PRECISION_0ULP_FTZ_FALSE;
+}
+constexpr bool subnormals_in(const AscendC::Reg::SqrtSpecificMode* mode) {
+    using AscendC::SqrtAlgo;
+    return mode->precisionMode ||
+           (mode->algo != SqrtAlgo::INTRINSIC && mode->algo != SqrtAlgo::PRECISION_1ULP_FTZ_TRUE);
+}
+
+template <Op Operation, DType Type, auto Mode>
+struct LanewiseWork {
+    static constexpr bool kMerges =
+        Operation == Op::Add || Operation == Op::Max || Operation == Op::Min || Operation == Op::Copy;
+    static constexpr bool kKeeps = subnormals_in(Mode);
+
+    template <typename... More>
+    NPUEMU_INLINE void operator()(const Mask& mask, Register& dst, const Register& a, const More&... more) const {
+        lanewise(Operation, Type, active<merging_in(Mode), kMerges>(mask, kKeeps), dst, a, &more...);
     }
-NPUEMU_REG_UNARY(Abs)
-NPUEMU_REG_UNARY(Neg)
-NPUEMU_REG_UNARY(Relu)
-NPUEMU_REG_UNARY(Exp)
-NPUEMU_REG_UNARY(Ln)
-NPUEMU_REG_UNARY(Sqrt)
-NPUEMU_REG_UNARY(Not)
+};
+
+template <Op Operation, uint32_t Types, typename T, auto Mode, typename U, typename... Sources>
+NPUEMU_INLINE void map_registers(const Mask& mask, U& dst, const Sources&... sources) {
+    by_register(LanewiseWork<Operation, lane_type<Lane<T, U>, Types>(), Mode>{}, mask, dst, sources...);
+}
+
+template <Op Operation, uint32_t Types, typename T, AscendC::Reg::MaskMergeMode Mode, typename S, typename Scalar>
+NPUEMU_INLINE void map_with_scalar(const Mask& mask, S& dst, const S& src, Scalar scalar) {
+    constexpr DType kType = lane_type<Lane<T, S>, Types>();
+    static_assert(Types & lane_types::of<Scalar>, "this register call does not take a scalar of this type");
+    const uint64_t bits = bits_of(static_cast<Lane<T, S>>(scalar));
+    by_register(
+        [bits](const Mask& lanes, Register& to, const Register& from) {
+            lanewise_scalar(Operation, kType, active<Mode>(lanes), to, from, bits);
+        },
+        mask, dst, src);
+}
+
+}  // namespace npuemu
+
+namespace AscendC::Reg {
+
+#define NPUEMU_REG_BINARY(Name, op, Mode, types, ...)                                   \
+    template <typename T = DefaultType, Mode mode = MaskMergeMode::ZEROING, typename U> \
+    NPUEMU_INLINE void Name(U& dst, U& src0, U& src1, MaskReg& mask) {                  \
+        using namespace npuemu::lane_types;                                             \
+        npuemu::map_registers<npuemu::Op::op, types, T, mode>(mask, dst, __VA_ARGS__);  \
+    }
+NPUEMU_REG_BINARY(Add, Add, MaskMergeMode, kReals | kComplex, src0, src1)
+NPUEMU_REG_BINARY(Sub, Sub, MaskMergeMode, kReals | kComplex, src0, src1)
+NPUEMU_REG_BINARY(Mul, Mul, MaskMergeMode, (kReals | kComplex) & ~k8, src0, src1)
+NPUEMU_REG_BINARY(Div, Div, auto, (kReals | kComplex) & ~(k8 | kBf16), src0, src1)
+NPUEMU_REG_BINARY(Max, Max, MaskMergeMode, kReals, src0, src1)
+NPUEMU_REG_BINARY(Min, Min, MaskMergeMode, kReals, src0, src1)
+NPUEMU_REG_BINARY(And, And, MaskMergeMode, kIntegers, src0, src1)
+NPUEMU_REG_BINARY(Or, Or, MaskMergeMode, kIntegers, src0, src1)
+NPUEMU_REG_BINARY(Xor, Xor, MaskMergeMode, kIntegers, src0, src1)
+NPUEMU_REG_BINARY(Prelu, Prelu, MaskMergeMode, kFloats, src0, src1)
+NPUEMU_REG_BINARY(AbsSub, AbsSub, MaskMergeMode, kFloats | of<int64_t>, src0, src1)
+NPUEMU_REG_BINARY(FusedAbsSub, AbsSub, MaskMergeMode, kFloats | of<int64_t>, src0, src1)
+NPUEMU_REG_BINARY(MulAddDst, Fma, MaskMergeMode, kReals & ~k8, src0, src1, dst)
+NPUEMU_REG_BINARY(Mula, Fma, MaskMergeMode, kReals & ~k8, src0, src1, dst)
+NPUEMU_REG_BINARY(MulDstAdd, Fma, MaskMergeMode, kFloats | kBf16, dst, src0, src1)
+NPUEMU_REG_BINARY(FusedMulDstAdd, Fma, MaskMergeMode, kFloats | kBf16, dst, src0, src1)
+#undef NPUEMU_REG_BINARY
+
+#define NPUEMU_REG_UNARY(Name, op, Mode, types)                                         \
+    template <typename T = DefaultType, Mode mode = MaskMergeMode::ZEROING, typename U> \
+    NPUEMU_INLINE void Name(U& dst, U& src, MaskReg& mask) {                            \
+        using namespace npuemu::lane_types;                                             \
+        npuemu::map_registers<npuemu::Op::op, types, T, mode>(mask, dst, src);          \
+    }
+NPUEMU_REG_UNARY(Abs, Abs, MaskMergeMode, kSigned | kFloats)
+NPUEMU_REG_UNARY(Neg, Neg, MaskMergeMode, kSigned | kFloats)
+NPUEMU_REG_UNARY(Relu, Relu, MaskMergeMode, kFloats | (kSigned & (k32 | k64)))
+NPUEMU_REG_UNARY(Not, Not, MaskMergeMode, kIntegers | kFloats)
+NPUEMU_REG_UNARY(Exp, Exp, auto, kFloats)
+NPUEMU_REG_UNARY(Sqrt, Sqrt, auto, kFloats)
+NPUEMU_REG_UNARY(Ln, Ln, auto, kFloats)
+NPUEMU_REG_UNARY(Log, Ln, auto, kFloats)
+NPUEMU_REG_UNARY(Log2, Log2, auto, kFloats)
+NPUEMU_REG_UNARY(Log10, Log10, auto, kFloats)
 #undef NPUEMU_REG_UNARY
 
-#define NPUEMU_REG_SCALAR(Name, op)                                                                          \
+#define NPUEMU_REG_SCALAR(Name, op, types)                                                                   \
     template <typename T = DefaultType, typename U, MaskMergeMode mode = MaskMergeMode::ZEROING, typename S> \
-    void Name(S& dst, S& src, U scalar, MaskReg& mask) {                                                     \
-        using L = npuemu::Lane<T, S>;                                                                        \
-        npuemu::lanewise_scalar(npuemu::Op::op, npuemu::dtype_of<L>(), npuemu::active(mask, mode), dst, src, \
-                                npuemu::bits_of(static_cast<L>(scalar)));                                    \
+    NPUEMU_INLINE void Name(S& dst, S& src, U scalarValue, MaskReg& mask) {                                  \
+        using namespace npuemu::lane_types;                                                                  \
+        npuemu::map_with_scalar<npuemu::Op::op, types, T, mode>(mask, dst, src, scalarValue);                \
     }
-NPUEMU_REG_SCALAR(Adds, Add)
-NPUEMU_REG_SCALAR(Muls, Mul)
-NPUEMU_REG_SCALAR(Maxs, Max)
-NPUEMU_REG_SCALAR(Mins, Min)
+NPUEMU_REG_SCALAR(Adds, Add, kReals | kComplex)
+NPUEMU_REG_SCALAR(Muls, Mul, (kReals | kComplex) & ~(k8 | kBf16))
+NPUEMU_REG_SCALAR(Maxs, Max, kReals)
+NPUEMU_REG_SCALAR(Mins, Min, kReals)
+NPUEMU_REG_SCALAR(LeakyRelu, Prelu, kFloats)
 #undef NPUEMU_REG_SCALAR
 
-#define NPUEMU_REG_EXP_SUB(Name)                                                                                \
-    template <typename T = DefaultType, typename U = DefaultType, RegLayout layout = RegLayout::ZERO,           \
-              MaskMergeMode mode = MaskMergeMode::ZEROING, typename S, typename V>                              \
-    void Name(S& dst, V& src0, V& src1, MaskReg& mask) {                                                        \
-        static_assert(npuemu::is_one_of<npuemu::Lane<T, S>, float>, "the result is float");                     \
-        if constexpr (!npuemu::is_one_of<npuemu::Lane<U, V>, float>) {                                          \
-            npuemu::Call call("Reg::" #Name);                                                                   \
-            npuemu::not_modelled("half operands");                                                              \
-        }                                                                                                       \
-        npuemu::lanewise(npuemu::Op::ExpSub, npuemu::DType::F32, npuemu::active(mask, mode), dst, src0, &src1); \
+#define NPUEMU_REG_SHIFT(Name)                                                                                 \
+    template <typename T = DefaultType, typename U = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, \
+              typename S, typename V>                                                                          \
+    void Name(S& dst, S& src0, V& src1, MaskReg& mask) {                                                       \
+        using namespace npuemu;                                                                                \
+        static_assert(std::is_same_v<Lane<U, V>, std::make_signed_t<Lane<T, S>>>,                              \
+                      "the counts are signed, and as wide as the values");                                     \
+        map_registers<Op::Name, lane_types::kIntegers, T, mode>(mask, dst, src0, src1);                        \
+    }                                                                                                          \
+    template <typename T = DefaultType, typename U, MaskMergeMode mode = MaskMergeMode::ZEROING, typename S>   \
+    void Name##s(S& dst, S& src, U scalarValue, MaskReg& mask) {                                               \
+        using namespace npuemu;                                                                                \
+        static_assert(is_one_of<U, int16_t>, "the count is an int16_t");                                       \
+        map_with_scalar<Op::Name, lane_types::kIntegers, T, mode>(mask, dst, src,                              \
+                                                                  scalarValue > 64 ? 64 : scalarValue);        \
     }
-NPUEMU_REG_EXP_SUB(ExpSub)
-NPUEMU_REG_EXP_SUB(FusedExpSub)
-#undef NPUEMU_REG_EXP_SUB
+NPUEMU_REG_SHIFT(ShiftLeft)
+NPUEMU_REG_SHIFT(ShiftRight)
+#undef NPUEMU_REG_SHIFT
+
+// The magnitudes of complex numbers, side by side.
+template <typename T = DefaultType, typename U = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename S,
+          typename V, typename = std::enable_if_t<!std::is_same_v<S, V>>>
+void Abs(S& dst, V& src, MaskReg& mask) {
+    using namespace npuemu;
+    static_assert(std::is_same_v<Lane<U, V>, Complex<Lane<T, S>>>, "the result has the type of the complex parts");
+    V result;
+    map_registers<Op::Abs, lane_types::kComplex, U, mode>(mask, result, src);
+    if constexpr (V::REG_NUM == 2) {
+        dst.reg[0] = result.reg[0];
+    } else {
+        constexpr uint32_t kWidth = sizeof(Lane<T, S>);
+        shuffle({kWidth, kVectorBytes / kWidth / 2, 0, kWidth, 0, 2 * kWidth}, dst.reg[0], result.reg[0]);
+    }
+}
+
+#define NPUEMU_REG_MOVE(Name)                                                                       \
+    template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::MERGING, typename U>    \
+    void Name(U& dst, U& src, MaskReg mask) {                                                       \
+        static_assert(mode == MaskMergeMode::MERGING, "a masked move keeps the other lanes");       \
+        npuemu::map_registers<npuemu::Op::Copy, npuemu::lane_types::kAny, T, mode>(mask, dst, src); \
+    }                                                                                               \
+    template <typename T = DefaultType, typename U, typename = npuemu::Lane<T, U>>                  \
+    void Name(U& dst, U& src) {                                                                     \
+        dst = src;                                                                                  \
+    }
+NPUEMU_REG_MOVE(Move)
+NPUEMU_REG_MOVE(Copy)
+#undef NPUEMU_REG_MOVE
 
 template <typename T = DefaultType, typename U, typename S>
-void Duplicate(S& dst, U scalar) {
-    using L = npuemu::Lane<T, S>;
-    npuemu::broadcast(dst, sizeof(L), npuemu::bits_of(static_cast<L>(scalar)));
+void Duplicate(S& dst, U scalarValue) {
+    constexpr uint32_t kWidth = sizeof(npuemu::Lane<T, S>) / S::REG_NUM;
+    const uint64_t bits = npuemu::bits_of(static_cast<npuemu::Lane<T, S>>(scalarValue));
+    for (int part = 0; part < S::REG_NUM; ++part) npuemu::broadcast(dst.reg[part], kWidth, bits >> part * 8 * kWidth);
 }
 
 template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename U, typename S,
-          typename = std::enable_if_t<!std::is_base_of_v<npuemu::Register, U>>>
-void Duplicate(S& dst, U scalar, MaskReg& mask) {
+          typename = std::enable_if_t<!std::is_same_v<U, S>>>
+void Duplicate(S& dst, U scalarValue, MaskReg& mask) {
     S all;
-    Duplicate<T>(all, scalar);
-    npuemu::lanewise(npuemu::Op::Copy, npuemu::dtype_of<npuemu::Lane<T, S>>(), npuemu::active(mask, mode), dst, all);
+    Duplicate<T>(all, scalarValue);
+    npuemu::map_registers<npuemu::Op::Copy, npuemu::lane_types::kAny, T, mode>(mask, dst, all);
 }
 
+template <typename T = DefaultType, HighLowPart pos = HighLowPart::LOWEST, MaskMergeMode mode = MaskMergeMode::ZEROING,
+          typename S>
+void Duplicate(S& dst, S& src, MaskReg& mask) {
+    using namespace npuemu;
+    constexpr uint32_t kWidth = sizeof(Lane<T, S>) / S::REG_NUM;
+    S all;
+    for (int part = 0; part < S::REG_NUM; ++part) {
+        if constexpr (pos == HighLowPart::LOWEST) {
+            spread(all.reg[part], src.reg[part], kWidth, 1);
+        } else {
+            shuffle({kWidth, kVectorBytes / kWidth, 0, kWidth, kVectorBytes - kWidth, 0}, all.reg[part], src.reg[part]);
+        }
+    }
+    map_registers<Op::Copy, lane_types::kAny, T, mode>(mask, dst, all);
+}
+
+// In decreasing order, the scalar is the last value.
 template <typename T = DefaultType, IndexOrder order = IndexOrder::INCREASE_ORDER, typename U, typename S>
-void Arange(S& dst, U scalar) {
-    using L = npuemu::Lane<T, S>;
-    npuemu::Call call("Reg::Arange");
-    if (order != IndexOrder::INCREASE_ORDER) npuemu::not_modelled("DECREASE_ORDER");
-    npuemu::count_from(dst, npuemu::dtype_of<L>(), static_cast<L>(scalar), 1);
+void Arange(S& dst, U scalarValue) {
+    using namespace npuemu;
+    using L = Lane<T, S>;
+    constexpr DType kType = lane_type<L, lane_types::kSigned | lane_types::kFloats>();
+    constexpr int kLanes = kVectorBytes / sizeof(L) * S::REG_NUM, kStep = order == IndexOrder::INCREASE_ORDER ? 1 : -1;
+    // The 64-bit count is made on 64 lanes, however many the register has.
+    constexpr int kFirst = kStep == 1 ? 0 : sizeof(L) == 8 ? 63 : kLanes - 1;
+    if constexpr (sizeof(L) < 8) {
+        count_from(dst.reg[0], kType, static_cast<double>(static_cast<L>(scalarValue)) + kFirst, kStep);
+    } else {
+        Halves counts;
+        for (int high : {0, 1}) count_from(counts.half[high], kType, kFirst + 32 * high * kStep, kStep);
+        if constexpr (S::REG_NUM == 2) counts.put_in(dst);
+        if constexpr (S::REG_NUM == 1) static_cast<Register&>(dst.reg[0]) = counts.half[0];
+        MaskReg all;
+        make_mask(all, 1, kVectorBytes);
+        Adds(dst, dst, static_cast<L>(scalarValue), all);
+    }
 }
 
-template <typename T = DefaultType, CMPMODE mode = CMPMODE::EQ, typename U>
-void Compare(MaskReg& dst, U& src0, U& src1, MaskReg& mask) {
-    npuemu::compare(npuemu::comparison_of(mode), npuemu::dtype_of<npuemu::Lane<T, U>>(), mask, dst, src0, src1);
-}
-
-template <typename T = DefaultType, CMPMODE mode = CMPMODE::EQ, typename U, typename S>
-void Compares(MaskReg& dst, U& src, S scalar, MaskReg& mask) {
-    U all;
-    Duplicate<T>(all, scalar);
-    Compare<T, mode>(dst, src, all, mask);
+template <typename T = DefaultType, typename U, MaskMergeMode mode = MaskMergeMode::ZEROING, typename S>
+void Axpy(S& dst, S& src, const U scalarValue, MaskReg& mask) {
+    constexpr uint32_t kTypes = npuemu::lane_types::kFloats | npuemu::lane_types::k64;
+    static_assert(kTypes & npuemu::lane_types::of<U>, "Axpy does not take a scalar of this type");
+    S factor;
+    Duplicate<T>(factor, scalarValue);
+    npuemu::map_registers<npuemu::Op::Fma, kTypes, T, mode>(mask, dst, src, factor, dst);
 }
 
 template <typename T = DefaultType, typename U>
-void Select(U& dst, U& src0, U& src1, MaskReg& mask) {
-    npuemu::select(sizeof(npuemu::Lane<T, U>), mask, dst, src0, src1);
+void Mull(U& dst0, U& dst1, U& src0, U& src1, MaskReg& mask) {
+    using namespace npuemu;
+    U high;
+    map_registers<Op::MulHigh, lane_types::k32, T, MaskMergeMode::ZEROING>(mask, high, src0, src1);
+    Mul(dst0, src0, src1, mask);
+    dst1 = high;
 }
 
-template <typename T, typename U, const CastTrait& trait, typename S, typename V>
-void Cast(S& dst, V& src, MaskReg& mask) {
-    using namespace npuemu;
-    constexpr DType kTo = dtype_of<Lane<T, S>>(), kFrom = dtype_of<Lane<U, V>>();
-    constexpr uint32_t kPart = trait.layoutMode == RegLayout::UNKNOWN ? 0 : static_cast<uint32_t>(trait.layoutMode);
-    convert({kTo, kFrom, rounding_of(trait.roundMode), saturates(kTo, trait.satMode == SatMode::SAT), kPart},
-            active(mask, trait.mrgMode), dst, src);
-}
-
-// The low half of each lane, packed into one half of `dst`.
-template <typename T = DefaultType, typename U = DefaultType, HighLowPart part = HighLowPart::LOWEST, typename S,
-          typename V>
-void Pack(S& dst, V& src) {
-    using namespace npuemu;
-    constexpr uint32_t kWidth = sizeof(Lane<T, S>), kHalf = kVectorBytes / 2;
-    static_assert(std::is_unsigned_v<Lane<T, S>> && std::is_integral_v<Lane<U, V>> && sizeof(Lane<U, V>) == 2 * kWidth,
-                  "Pack takes integers, and gives unsigned ones of half their width");
-    shuffle({kWidth, kHalf / kWidth, part == HighLowPart::LOWEST ? 0 : kHalf, kWidth, 0, 2 * kWidth}, dst, src);
-}
+#define NPUEMU_REG_CARRY(Out, InAndOut, subtract)                                                       \
+    template <typename T = DefaultType, typename U>                                                     \
+    void Out(MaskReg& carry, U& dst, U& src0, U& src1, MaskReg& mask) {                                 \
+        npuemu::lane_type<npuemu::Lane<T, U>, npuemu::lane_types::k32>();                               \
+        npuemu::add_with_carry(subtract, carry, dst.reg[0], src0.reg[0], src1.reg[0], nullptr, mask);   \
+    }                                                                                                   \
+    template <typename T = DefaultType, typename U>                                                     \
+    void InAndOut(MaskReg& carry, U& dst, U& src0, U& src1, MaskReg& carrySrc, MaskReg& mask) {         \
+        npuemu::lane_type<npuemu::Lane<T, U>, npuemu::lane_types::k32>();                               \
+        npuemu::add_with_carry(subtract, carry, dst.reg[0], src0.reg[0], src1.reg[0], &carrySrc, mask); \
+    }
+NPUEMU_REG_CARRY(Add, AddC, false)
+NPUEMU_REG_CARRY(Sub, SubC, true)
+NPUEMU_REG_CARRY(AddCarryOut, AddCarryOuts, false)
+NPUEMU_REG_CARRY(SubCarryOut, SubCarryOuts, true)
+#undef NPUEMU_REG_CARRY
 
 }  // namespace AscendC::Reg
