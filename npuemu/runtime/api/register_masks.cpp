@@ -1,4 +1,7 @@
 // Mask registers. Each bit is either sure, or computed from unwritten memory, and operations carry that along.
+#include <cstring>
+
+#include "api/vector_walk.h"
 #include "machine/marks.h"
 #include "machine/predicate.h"
 #include "npuemu/register_unit.h"
@@ -129,9 +132,12 @@ void bits_from_mask(Register& dst, const Mask& src, uint32_t width) {
     }
 }
 
-void mask_from_vector_mask(Mask&, uint32_t) {
-    const Call call("Reg::MoveMask");
-    not_modelled("the mask of SetVectorMask");
+void mask_from_vector_mask(Mask& dst, uint32_t width) {
+    Register bits;
+    broadcast(bits, 1, 0);
+    const auto& kept = special_registers<vec::MaskRegisters>().bits;
+    std::memcpy(bits.data, kept, sizeof(kept));
+    mask_from_bits(dst, bits, 0, width);
 }
 
 void compare_into(Mask& dst, Comparison comparison, DType type, const Mask& lanes, const Register& a,

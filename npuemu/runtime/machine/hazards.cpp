@@ -6,10 +6,10 @@
 namespace npuemu {
 namespace {
 
-void report_hazard(Site site, bool stores, Site earlier, bool earlier_stores, uint32_t offset) {
+void report_hazard(Severity severity, Site site, bool stores, Site earlier, bool earlier_stores, uint32_t offset) {
     if (!is_new(Rule::Race, site, earlier)) return;
     const auto kind = [](bool is_store) { return is_store ? "VEC_STORE" : "VEC_LOAD"; };
-    report(Rule::Race, Severity::Error, site,
+    report(Rule::Race, severity, site,
            format("%s %s UB offset %u, which %s %s earlier in the same vector function, through another register. "
                   "Put Reg::LocalMemBar<Reg::MemType::%s, Reg::MemType::%s>() between them",
                   call_at(site), stores ? "writes" : "reads", offset, call_at(earlier),
@@ -44,7 +44,7 @@ void Hazards::order(Traffic earlier, Traffic later) {
 void Hazards::check_load(uint32_t block) const {
     const Entry &load = log_.back(), &store = entry(stores_[block]);
     if (store.named == load.named || store.begin >= load.end || load.begin >= store.end) return;
-    report_hazard(load.site, false, store.site, true, std::max(load.begin, store.begin));
+    report_hazard(Severity::Error, load.site, false, store.site, true, std::max(load.begin, store.begin));
 }
 
 void Hazards::check_store(uint32_t block, uint64_t lineage) const {
@@ -57,7 +57,15 @@ void Hazards::check_store(uint32_t block, uint64_t lineage) const {
     if (!after_store && lineage >> serial % 64 & 1) return;
     // The value may have come by way of UB, across a barrier.
     if (lineage != 0 && serial < stores_before_loads_) return;
-    report_hazard(store.site, true, earlier.site, after_store,
+    // Loads into one register keep their order. Loads into two very likely do, but the reference does not say so.
+    Severity severity = Severity::Error;
+    for (uint32_t back = 2; !after_store && back <= 65 && back < next_serial() - serial; ++back) {
+        const uint32_t later = next_serial() - back;
+        if (!(lineage >> later % 64 & 1)) continue;
+        if (entry(later).named == earlier.named) return;
+        severity = Severity::Warning;
+    }
+    report_hazard(severity, store.site, true, earlier.site, after_store,
                   std::max({store.begin, earlier.begin, block * kBlockBytes}));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "npuemu/api/reg_math.h"
+#include "npuemu/api/vector_reduce.h"
 
 namespace npuemu {
 

@@ -1,7 +1,23 @@
 // Arithmetic on registers, lane by lane.
 #pragma once
 
+#include "npuemu/api/algorithms.h"
 #include "npuemu/api/reg_types.h"
+
+namespace AscendC {
+
+#define NPUEMU_LOGARITHM(Name)                                                           \
+    enum class Name##Algo{INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE}; \
+    struct Name##Config {                                                                \
+        Name##Algo algo = Name##Algo::INTRINSIC;                                         \
+    };                                                                                   \
+    inline constexpr Name##Config DEFAULT_##Name##_CONFIG = {};
+NPUEMU_LOGARITHM(Log)
+NPUEMU_LOGARITHM(Log2)
+NPUEMU_LOGARITHM(Log10)
+#undef NPUEMU_LOGARITHM
+
+}  // namespace AscendC
 
 namespace AscendC::Reg {
 
