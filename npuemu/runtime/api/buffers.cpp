@@ -9,6 +9,7 @@
 #include "machine/chip.h"
 #include "machine/core.h"
 #include "machine/report.h"
+#include "machine/tenants.h"
 #include "machine/variables.h"
 
 namespace npuemu {
@@ -75,10 +76,16 @@ Buffer* take_slots(uint32_t count) {
     return books.buffers + books.used - count;
 }
 
+uint8_t* occupy(Space space, uint64_t offset, uint64_t bytes) {
+    uint8_t* data = reserve(space, offset, bytes);
+    note_tenant(data, data + bytes);
+    return data;
+}
+
 Buffer* lay_out(Buffer* buffers, Space space, uint32_t offset, uint32_t count, uint32_t bytes) {
     for (uint32_t index = 0; index < count; ++index) {
         buffers[index] = {};
-        buffers[index].data = reserve(space, offset + uint64_t{index} * bytes, bytes);
+        buffers[index].data = occupy(space, offset + uint64_t{index} * bytes, bytes);
         buffers[index].bytes = bytes;
     }
     return buffers;
@@ -96,7 +103,7 @@ std::vector<const std::string*> shapes;
 uint8_t* place_tensor(Space space, uint64_t offset, uint64_t bytes) {
     const uint64_t end = offset + bytes;
     if (space != Space::UB || !chip().is_a5() || end <= capacity_of(space) || end > kWholeA5Ub) {
-        return reserve(space, offset, bytes);
+        return occupy(space, offset, bytes);
     }
     if (is_new(Rule::Capacity, current_site(), current_site())) {
         report(Rule::Capacity, Severity::Warning, current_site(),

@@ -2,6 +2,7 @@
 #include "machine/chip.h"
 #include "machine/events.h"
 #include "machine/report.h"
+#include "machine/tenants.h"
 
 namespace npuemu {
 namespace {
@@ -40,11 +41,21 @@ class Bounds : public Observer {
             fatal(Rule::OutOfBounds, "it %s bytes %ld to %ld of %s, which holds %u", access.verb(), first, last,
                   name_of(access.space), chip().capacity[space]);
         }
-        if (tensor.end && (access.lowest() < tensor.begin || access.past_highest() > tensor.end)) {
-            fault(Rule::OutOfBounds, "it %s bytes %ld to %ld of a tensor of %ld bytes at %s", access.verb(),
-                  access.lowest() - tensor.begin, access.past_highest() - tensor.begin, tensor.end - tensor.begin,
-                  describe(tensor.begin).c_str());
-        }
+        if (tensor.end && (access.lowest() < tensor.begin || access.past_highest() > tensor.end)) overrun(access);
+    }
+
+    // The cube works in whole fractals, and kernels often declare less. That does no harm while the room is free.
+    static void overrun(const Access& access) {
+        const Operand& tensor = access.operand;
+        const bool harmless = access.space != Space::UB && access.lowest() >= tensor.begin &&
+                              access.operand.data < tensor.end &&
+                              !reaches_neighbour(tensor, access.lowest(), access.past_highest());
+        if (!is_new(Rule::OutOfBounds, access.site, harmless)) return;
+        report(
+            Rule::OutOfBounds, harmless ? Severity::Warning : Severity::Error, access.site,
+            format("%s: it %s bytes %ld to %ld of a tensor of %ld bytes at %s%s", call_at(access.site), access.verb(),
+                   access.lowest() - tensor.begin, access.past_highest() - tensor.begin, tensor.end - tensor.begin,
+                   describe(tensor.begin).c_str(), harmless ? ". No other tensor is there yet" : ""));
     }
 
     static void check_global(const Access& access) {
