@@ -49,7 +49,7 @@ constexpr Row kRows[] = {
     /* ShiftRightRounded */ {Op::ShiftRightRounded, {kIntegers, kShifted}},
     /* Prelu */ {Op::Prelu, {kFloats, 0}},
     /* Adds */ {Op::Add, {kWithScalar | kComplex, kOnA3}},
-    /* Subs */ {Op::Sub, {kWithScalar | kComplex, 0}},
+    /* Subs */ {Op::Sub, {(kWithScalar & ~kInt8s) | kComplex, 0}},
     /* Muls */ {Op::Mul, {(kWithScalar & ~kInt8s) | kComplex, kOnA3}},
     /* Divs */ {Op::Div, {kFloats | kInt64s | kComplex, 0}},
     /* Maxs */ {Op::Max, {kWithScalar, kOnA3}},
