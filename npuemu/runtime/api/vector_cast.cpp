@@ -1,10 +1,11 @@
 // The basic vector calls that change the element type.
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "api/vector_walk.h"
 #include "machine/chip.h"
-#include "machine/floats.h"
+#include "machine/lanes.h"
 
 namespace npuemu::vec {
 namespace {
@@ -143,6 +144,44 @@ void put_lane_bits(Register& values, uint32_t bits, uint32_t lane, uint64_t valu
     }
 }
 
+// False if a float would change how a lane is rounded. `is_final` says that float is the type that is wanted.
+bool read_as_floats(DType type, Rounding rounding, bool is_final, uint32_t lanes, const Register& src, float* values) {
+    if (is_float(type) && type != DType::F64) {
+        widen(type, src.data, values, lanes);
+        return true;
+    }
+    const bool exact = type == DType::I8 || type == DType::U8 || type == DType::I16;
+    if (!exact && !(type == DType::I32 && is_final && rounding == Rounding::Even)) return false;
+    with_integer(type, [&](auto sample) { std::copy_n(lanes_of<decltype(sample)>(src), lanes, values); });
+    return true;
+}
+
+// The conversions that kernels do in bulk, which go through float. False for any other.
+bool convert_in_bulk(DType to, DType from, Rounding rounding, uint32_t lanes, Register& dst, const Register& src) {
+    const bool saturate = saturating(to), to_integer = types(to) & (kInt8s | kI16 | kI32) && is_float(from) && saturate;
+    float values[kVectorBytes];
+    if (!to_integer && !(types(to) & (kFloats | kBF16))) return false;
+    if (!read_as_floats(from, rounding, to == DType::F32, lanes, src, values)) return false;
+    if (to == DType::F32) {
+        std::memcpy(dst.data, values, lanes * sizeof(float));
+    } else if (to_integer) {
+        with_integer(to, [&](auto sample) {
+            using Limits = std::numeric_limits<decltype(sample)>;
+            for (uint32_t lane = 0; lane < lanes; ++lane) {
+                const double value = std::isnan(values[lane]) ? 0 : values[lane];
+                const double whole = rounding == Rounding::Even ? __builtin_rint(value) : round_by(rounding, value);
+                reinterpret_cast<decltype(sample)*>(dst.data)[lane] =
+                    std::clamp<double>(whole, Limits::min(), Limits::max());
+            }
+        });
+    } else {
+        uint32_t words[kVectorBytes / 2];
+        narrow(to, values, words, lanes, rounding, saturate);
+        std::copy_n(words, lanes, reinterpret_cast<uint16_t*>(dst.data));
+    }
+    return true;
+}
+
 // The scale has a mantissa of ten bits; the product and the offset are each held in nine.
 uint8_t quantise(int16_t value, uint64_t quantiser) {
     const float product = value * from_bits<float>(quantiser & 0xFFFFE000);
@@ -183,15 +222,7 @@ void convert_densely(DType to, DType from, Rounding rounding, uint32_t lanes, Re
     const bool saturate = saturating(to);
     vector_lanes += lanes;
     convert_marks(to_bits, from_bits, lanes, dst, src);
-    if (to == DType::F32 && is_float(from) && from_bits < 32) {
-        return widen(from, src.data, reinterpret_cast<float*>(dst.data), lanes);
-    }
-    if (from == DType::F32 && is_float(to) && to_bits == 16) {
-        uint32_t words[kVectorBytes / 4];
-        narrow(to, reinterpret_cast<const float*>(src.data), words, lanes, rounding, saturate);
-        std::copy_n(words, lanes, reinterpret_cast<uint16_t*>(dst.data));
-        return;
-    }
+    if (convert_in_bulk(to, from, rounding, lanes, dst, src)) return;
     for (uint32_t lane = 0; lane < lanes; ++lane) {
         put_lane_bits(dst, to_bits, lane, convert_value(to, from, lane_bits(src, from_bits, lane), rounding, saturate));
     }

@@ -32,8 +32,15 @@ void put(Register& values, uint32_t width, uint32_t lane, uint64_t bits, Mark ma
     std::memset(values.marks + lane * width, mark, width);
 }
 
+bool has_every_lane(const Predicate& lanes, uint32_t width) {
+    const Predicate all = first_lanes(1, kVectorBytes / width);
+    return std::memcmp(&lanes, &all, sizeof(all)) == 0;
+}
+
+// `values` with zeroes in the inactive lanes.
 Register only(const Predicate& lanes, uint32_t width, const Register& values) {
-    Register kept;
+    Register kept = values;
+    if (has_every_lane(lanes, width)) return kept;
     broadcast(kept, 1, 0);
     select(width, widened(lanes, width), kept, values, kept);
     return kept;
@@ -41,10 +48,23 @@ Register only(const Predicate& lanes, uint32_t width, const Register& values) {
 
 // Leaves the sum of each `span` neighbours in the first lanes, by adding pairs, then pairs of pairs.
 void add_as_tree(DType type, uint32_t span, Register& values) {
-    Register odd;
-    for (; span > 1; span /= 2) {
-        deinterleave(size_of(type), values, odd, values, values);
-        lanewise(Op::Add, type, every_lane(), values, values, &odd);
+    const uint32_t width = size_of(type), lanes = kVectorBytes / width;
+    const bool saturate = type == DType::F16 && !(settings().control & Settings::kKeepInfNan);
+    float sums[kVectorBytes / 2];
+    widen(type, values.data, sums, lanes);
+    for (uint32_t count = lanes / 2; count >= lanes / span; count /= 2) {
+        for (uint32_t pair = 0; pair < count; ++pair) sums[pair] = sums[2 * pair] + sums[2 * pair + 1];
+        if (type == DType::F32) continue;
+        uint32_t words[kVectorBytes / 4];
+        narrow(type, sums, words, count, Rounding::Even, saturate);
+        std::copy_n(words, count, reinterpret_cast<uint16_t*>(values.data));
+        widen(type, values.data, sums, count);
+    }
+    if (type == DType::F32) std::memcpy(values.data, sums, lanes / span * width);
+    const MarkRange range = range_of(values.marks, kVectorBytes);
+    for (uint32_t part = 0; part < lanes / span && range.lowest != range.highest; ++part) {
+        std::memset(values.marks + part * width, range_of(values.marks + part * span * width, span * width).lowest,
+                    width);
     }
 }
 
@@ -86,10 +106,7 @@ public:
         found_ = true;
     }
 
-    Result best() const {
-        if (found_ || !is_float(type_)) return best_;
-        return {encode(type_, fold_ == Fold::Max ? -__builtin_inf() : __builtin_inf())};
-    }
+    Result best() const { return best_; }
 
 private:
     Fold fold_;
@@ -99,11 +116,32 @@ private:
     bool found_ = false;
 };
 
+// Floats, which are what kernels reduce in bulk, are compared as they are.
+uint32_t best_float(Fold fold, const float* values, const Predicate& active, uint32_t first, uint32_t end) {
+    const float sign = fold == Fold::Max ? 1 : -1;
+    uint32_t best = first;
+    float highest = sign * values[first];
+    for (uint32_t lane = first + 1; lane < end && highest == highest; ++lane) {
+        if (!(sign * values[lane] <= highest) && test(active, lane)) best = lane, highest = sign * values[lane];
+    }
+    return best;
+}
+
+// `values` has zeroes in its inactive lanes.
 Result extreme_of(Fold fold, DType type, const Register& values, const Predicate& active, uint32_t first,
                   uint32_t count) {
-    const uint32_t width = size_of(type);
+    const uint32_t width = size_of(type), end = first + count;
+    while (first < end && !test(active, first)) ++first;
+    if (first == end) return {encode(type, fold == Fold::Max ? -__builtin_inf() : __builtin_inf())};
+    if (is_float(type)) {
+        float floats[kVectorBytes / 2];
+        widen(type, values.data + first * width, floats + first, end - first);
+        Result best = lane_of(values, width, best_float(fold, floats, active, first, end));
+        best.mark = range_of(values.marks + first * width, (end - first) * width).lowest;
+        return best;
+    }
     Search search(fold, type);
-    for (uint32_t lane = first; lane < first + count; ++lane) {
+    for (uint32_t lane = first; lane < end; ++lane) {
         if (test(active, lane)) search.consider(lane_of(values, width, lane));
     }
     return search.best();
@@ -129,8 +167,8 @@ void reduce_parts(Fold fold, Span span, const Walk& walk, Strand& from, Vector d
     const Strand to("dst", written, dst, Touch::Write, 0, dst_stride * unit);
     to.check_overlap(from);
     for (int64_t repeat = 0; repeat < walk.repeats; ++repeat) {
-        const Register& values = from.load(repeat);
-        Register result = only(walk.active(repeat), width, values);
+        const Register values = only(walk.active(repeat), width, from.load(repeat));
+        Register result = values;
         if (fold == Fold::Sum) add_as_tree(dst.type, size, result);
         for (uint32_t part = 0; part < results && fold != Fold::Sum; ++part) {
             const Result best = extreme_of(fold, dst.type, values, walk.active(repeat), part * size, size);
@@ -141,8 +179,9 @@ void reduce_parts(Fold fold, Span span, const Walk& walk, Strand& from, Vector d
 }
 
 Result reduce_repeat(Fold fold, DType type, const Walk& walk, Strand& from, int64_t repeat) {
-    if (fold == Fold::Sum) return sum_of(type, only(walk.active(repeat), size_of(type), from.load(repeat)));
-    return extreme_of(fold, type, from.load(repeat), walk.active(repeat), 0, walk.lanes);
+    const Register values = only(walk.active(repeat), size_of(type), from.load(repeat));
+    return fold == Fold::Sum ? sum_of(type, values)
+                             : extreme_of(fold, type, values, walk.active(repeat), 0, walk.lanes);
 }
 
 void write_results(const char* parameter, Vector dst, const std::vector<Result>& results, Outputs outputs,

@@ -106,8 +106,12 @@ Operand operand_at(uint64_t address) {
 
 Predicate widened(const Predicate& lanes, uint32_t width) {
     Predicate wide{};
-    for (uint32_t lane = 0; lane < kVectorBytes / width; ++lane) {
-        wide.bits[lane * width / 64] |= uint64_t{test(lanes, lane)} << lane * width % 64;
+    const uint32_t in_word = 64 / width;
+    for (uint32_t word = 0; word < kPredicateWords; ++word) {
+        const uint64_t own = lanes.bits[word / width] >> word % width * in_word;
+        for (uint64_t rest = own & ~0ULL >> (64 - in_word); rest; rest &= rest - 1) {
+            wide.bits[word] |= 1ULL << __builtin_ctzll(rest) * width;
+        }
     }
     return wide;
 }

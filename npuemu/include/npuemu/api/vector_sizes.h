@@ -14,7 +14,6 @@ constexpr int32_t ONE_REPEAT_BYTE_SIZE = npuemu::kVectorBytes, B16_DATA_NUM_PER_
 constexpr uint32_t ONE_BLK_HALF_NUM = 16, ONE_BLK_FLOAT_NUM = 8, ONE_REPEAT_HALF_SIZE = 128, ONE_REPEAT_FLOAT_SIZE = 64;
 constexpr uint64_t FULL_MASK = ~0ULL;
 
-
 template <bool Condition, typename Then, typename Else>
 struct Conditional : std::conditional<Condition, Then, Else> {};
 
