@@ -109,7 +109,7 @@ def open_toolchain(
 def _capacities() -> str:
     """The header that gives kernels the profiles' sizes as constants."""
     template = jinja2.Template((PACKAGE / "capacities.h.j2").read_text("utf-8"), trim_blocks=True)
-    return template.render(profiles=profiles()) + "\n"
+    return f"{template.render(profiles=profiles())}\n"
 
 
 def _install(toolchain: Toolchain, tell: Callable[[str], None]) -> None:

@@ -43,6 +43,19 @@ uint64_t bytes_from(const uint8_t* data) {
     return owner && data >= owner->data && data < owner->data + owner->bytes ? owner->data + owner->bytes - data : 0;
 }
 
+// The vendor's form, which people's scripts parse.
+std::string heading(const void* data, DType type, uint32_t count, uint32_t label) {
+    static const char* const kTypes[] = {
+        "int8",   "uint8",         "int16",       "uint16",      "int32",    "uint32",      "int64",
+        "uint64", "int4",          "complex32",   "complex64",   "float16",  "bfloat16",    "float32",
+        "double", "float8_e4m3fn", "float8_e5m2", "float8_e8m0", "hifloat8", "float4_e2m1", "float4_e1m2"};
+    static const char* const kSpaces[] = {"UB", "L1", "L0A", "L0B", "L0C", "BIAS", "FIXBUF", "SSBUF", "GM", "REG"};
+    const Space space = locate(data);
+    return format("DumpTensor: desc=%u, addr=0x%lx, data_type=%s, position=%s, dump_size=%u\n", label,
+                  space < Space::GM ? offset_of(data) : 0, kTypes[static_cast<int>(type)],
+                  kSpaces[static_cast<int>(space)], count);
+}
+
 }  // namespace
 
 int print(const char* pattern, std::initializer_list<Printed> arguments) {
@@ -76,8 +89,8 @@ void dump(const void* data, DType type, uint32_t count, uint32_t label, const ui
     if (uint64_t{count} * size_of(type) > bytes_from(bytes)) {
         fatal(Rule::OutOfBounds, "%u elements from %s run past the end of that memory", count, describe(data).c_str());
     }
-    std::string text = format("DumpTensor: desc=%u, position=%s, dump_size=%u\n", label,
-                              in_arena(data) ? name_of(locate(data)) : "register", count);
+    if (in_arena(data)) barrier(Pipe::All);  // As the vendor's dump does, which is why one can hide a race.
+    std::string text = heading(data, type, count, label);
     if (dims == 0) shape = &count, dims = 1;
     uint64_t total = 1;
     for (uint32_t dim = 0; dim < dims; ++dim) total *= shape[dim];

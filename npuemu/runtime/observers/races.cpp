@@ -8,6 +8,7 @@
 #include "machine/events.h"
 #include "machine/report.h"
 #include "machine/simd.h"
+#include "observers/scalar_cache.h"
 
 namespace npuemu {
 namespace {
@@ -54,7 +55,7 @@ std::string remedy(const Core& earlier_core, Pipe earlier, const Core& core, Pip
 
 class Races : public Observer {
     void on_access(const Access& access) override {
-        if (running_kernel().simt) return;
+        if (running_kernel().simt || is_poll(access)) return;
         Step step;
         for (int64_t row = 0; row < access.rows; ++row) {
             uint64_t at = arena_offset(access.data + row * access.stride);

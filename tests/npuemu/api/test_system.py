@@ -32,7 +32,7 @@ def test_printf_and_dump(kernels):
     assert outcome.status == 0
     assert outcome.output.splitlines() == [
         "block -1 7 ff 1.50 100%",
-        "DumpTensor: desc=5, position=global memory, dump_size=5",
+        "DumpTensor: desc=5, addr=0x0, data_type=int32, position=GM, dump_size=5",
         "[[-1,0,1],",
         "[2,3,-]]",
     ]
