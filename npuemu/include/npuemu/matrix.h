@@ -128,6 +128,8 @@ struct FixpipeRegisters {
     Operand factors;
 };
 
+void set_factors(const Operand& factors);
+
 // The bare instruction, which takes its batch and its factors from the registers.
 void copy_results(const Operand& dst, const Operand& src, Drain drain);
 

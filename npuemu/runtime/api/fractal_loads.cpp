@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "machine/chip.h"
+#include "machine/core.h"
 #include "machine/cube.h"
 #include "machine/marks.h"
 
@@ -38,7 +39,7 @@ void transpose_nibbles(uint8_t* square) {
 // Whether the load happens at all.
 bool check_path(const Operand& dst, const Operand& src, DType type, bool transposed) {
     if (!src.data || !is_global(src)) {
-        require_load_path(dst, src, type);
+        begin_load(dst, src, type);
         return true;
     }
     const bool into_l0 = dst.data && (dst.space() == Space::L0A || dst.space() == Space::L0B);
@@ -109,11 +110,13 @@ void require_in(const char* parameter, const Operand& operand, Space space) {
           name_of(operand.space()));
 }
 
-void require_load_path(const Operand& dst, const Operand& src, DType type) {
+void begin_load(const Operand& dst, const Operand& src, DType type) {
     require_in("src", src, Space::L1);
     if (!dst.data || dst.space() != Space::L0B) require_in("dst", dst, Space::L0A);
     if (type == DType::I4 && chip().is_a5())
         fatal(Rule::UnsupportedOnTarget, "A5's cube has no int4. Widen through half to int8 on a vector core first");
+    // The vendor's samples let one load overwrite the padding of the last, with no barrier between them.
+    running_core().drain(Pipe::MTE1);
 }
 
 void transpose_squares(const Operand& dst, const Operand& src, DType type, Axis first, Axis second, Axis third) {
@@ -161,7 +164,7 @@ void load_grid(const Operand& dst, const Operand& src, DType type, const Fractal
 
 void load_squares(const Operand& dst, const Operand& src, DType type, const SquareRun& run) {
     if (!on_cube()) return;
-    require_load_path(dst, src, type);
+    begin_load(dst, src, type);
     if (dst.space() == Space::L0A && chip().is_a5()) {
         return fault(Rule::UnsupportedOnTarget,
                      "A5 drops this call when dst is in L0A. Use LoadData with LoadData2DParamsV2 and ifTranspose");

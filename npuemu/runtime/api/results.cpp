@@ -139,8 +139,8 @@ void drain_results(const Operand& dst, const Operand& src, const Drain& drain, c
     const Scratch factors(panels * kPanel * kFactorBytes);
     gather_factors(factors.operand(), drain, table);
     for (int64_t index = 0; index < drain.batch.count; ++index) {
-        const Panels matrix{part_of(src, index * drain.batch.src_stride * kRowBytes), drain.src_row_stride * kRowBytes,
-                            drain.src_pitch * kRowBytes};
+        const Operand first = part_of(src, index * drain.batch.src_stride * kRowBytes);
+        const Panels matrix{first, drain.src_row_stride * kRowBytes, drain.src_pitch * kRowBytes};
         const Operand to = part_of(dst, index * drain.batch.dst_stride * size_of(drain.to));
         const UnitTurn turn(Pipe::FIX, drain.unit_flag, matrix.first.data, drain.rows * kRowBytes, panels,
                             matrix.pitch);
@@ -153,6 +153,13 @@ void drain_results(const Operand& dst, const Operand& src, const Drain& drain, c
 }
 
 }  // namespace
+
+// The vendor's samples copy the factors in, call this and use them, with no barrier between.
+void set_factors(const Operand& factors) {
+    if (!on_cube()) return;
+    running_core().drain(Pipe::FIX);
+    special_registers<FixpipeRegisters>().factors = factors;
+}
 
 void copy_results(const Operand& dst, const Operand& src, Drain drain) {
     if (!on_cube()) return;

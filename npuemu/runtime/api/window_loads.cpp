@@ -141,7 +141,7 @@ void check_windows(const Operand& src, DType type, const Windows& windows, bool 
 
 void load_windows(const Operand& dst, const Operand& src, DType type, const Windows& windows, bool derive_pitch) {
     if (!on_cube()) return;
-    require_load_path(dst, src, type);
+    begin_load(dst, src, type);
     WindowRegisters& registers = special_registers<WindowRegisters>();
     if (derive_pitch && chip().is_a5()) {
         registers.repeat = registers.portable_repeat;

@@ -22,8 +22,8 @@ inline uint8_t* companion_of(const Operand& operand, int64_t ratio) {
 void transpose_squares(const Operand& dst, const Operand& src, DType type, Axis first, Axis second = {1, 0, 0},
                        Axis third = {1, 0, 0});
 
-// The checks that every load from L1 into L0A or L0B starts with.
-void require_load_path(const Operand& dst, const Operand& src, DType type);
+// Every load from L1 into L0A or L0B starts with this. It checks the path, and orders the load after earlier ones.
+void begin_load(const Operand& dst, const Operand& src, DType type);
 
 void require_in(const char* parameter, const Operand& operand, Space space);
 

@@ -6,3 +6,4 @@
 #include "npuemu/api/cube_windows.h"
 #include "npuemu/api/fixpipe.h"
 #include "npuemu/api/mmad.h"
+#include "npuemu/api/type_tests.h"

@@ -242,7 +242,7 @@ void SetFixPipeConfig(const LocalTensor<T>& preData, bool isUnitFlag = false) {
     using namespace npuemu;
     Call call("SetFixPipeConfig");
     const bool has_factors = !setRelu && preData.operand_.space() == Space::Fixpipe;
-    special_registers<FixpipeRegisters>().factors = has_factors ? preData.operand_.aligned_to(128) : Operand{};
+    set_factors(has_factors ? preData.operand_.aligned_to(128) : Operand{});
     if (isUnitFlag) clear_unit_flags();
 }
 
