@@ -40,6 +40,8 @@ class _Marker:
         source, word = self.source, self.source.word(first)
         if word == "{":
             return self.block(first)
+        if word == "[" and source.word(first + 1) == "[":
+            return self.statement(source.closer(first) + 1, in_block=in_block)
         if word == "case" or (word.isidentifier() and source.word(first + 1) == ":"):
             return self.statement(source.find(first, ":") + 1, in_block=in_block)
         if word == "try":

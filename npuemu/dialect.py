@@ -6,6 +6,7 @@ This module is loaded for each compilation, so it imports little.
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from npuemu.convergence import mark_places
 from npuemu.storage import place_variables, without_spaces
@@ -13,7 +14,7 @@ from npuemu.tokens import MARKER, Source
 
 _QUALIFIERS = ("__global__", "__mix__", "__cube__", "__vector__")
 _BOUNDS = ("__launch_bounds__", "__maxnreg__")
-_UNROLL = re.compile(r"^#pragma (no)?unroll.*", re.MULTILINE)
+_UNROLL = re.compile(r"^#pragma (nounroll|unroll|GCC unroll|clang loop).*", re.MULTILINE)
 _TYPE_MACRO = "__npuemu_kernel_type__"
 
 # Cube cores, vector cores, and whether the type is a MIX one.
@@ -37,6 +38,7 @@ class Options:
     auto_sync: bool
     simt: bool = False
     unmodelled: str | None = None  # What keeps this source's kernels from running.
+    twin: Literal["cube", "vector"] | None = None  # Which half this is of a source that is compiled twice.
 
 
 @dataclass(frozen=True)
@@ -98,9 +100,11 @@ def _is_pure_simt(source: Source, launches: list[range]) -> bool:
     return bool(words & {"threadIdx", *_BOUNDS}) or any(_has_four_arguments(source, launch) for launch in launches)
 
 
-def _deduced_type(source: Source) -> str:
+def _deduced_type(source: Source, options: Options) -> str:
     """With no qualifier, the vendor's compiler decides from the instructions that the kernel uses."""
     words = set(source.words)
+    if options.twin:
+        return "1, 2, true"
     if not words & _CUBE_WORDS:
         return "0, 1, true"
     return "1, 2, true" if words & _VECTOR_WORDS else "1, 0, true"
@@ -111,6 +115,7 @@ class _Entry:
     """A kernel or a __simt_vf__ function. `body` is its opening brace, or the semicolon of a declaration."""
 
     name: str
+    parameters: int
     body: int
     is_kernel: bool
     kind: str | None
@@ -120,7 +125,7 @@ class _Entry:
 def _read_entry(source: Source, first: int) -> _Entry:
     """Take the qualifiers off a function."""
     body = min(source.find(first, "{", ";"), len(source.words))
-    name, kind, bound = "", None, None
+    name, parameters, kind, bound = "", first, None, None
     for at in range(first, body):
         word = source.words[at]
         if word in ("__mix__", *_BOUNDS) and source.word(at + 1) == "(":
@@ -134,8 +139,28 @@ def _read_entry(source: Source, first: int) -> _Entry:
         elif word in (*_QUALIFIERS, "__simt_vf__"):
             kind = _KERNEL_TYPES.get(source.take(at, at), kind)
         elif source.word(at + 1) == "(" and source.edited[at] and not word.startswith("__"):
-            name = name or word
-    return _Entry(name, body, "__simt_vf__" not in source.words[first:body], kind, bound)
+            name, parameters = (name, parameters) if name else (word, at + 1)
+    return _Entry(name, parameters, body, "__simt_vf__" not in source.words[first:body], kind, bound)
+
+
+def _as_twin(source: Source, entry: _Entry, kernel: str, side: str) -> tuple[str, str]:
+    """The text around a body that becomes a function of its own, for the other compilation to call. See twins.h."""
+    declared, passed = [], []
+    for part in source.split(entry.parameters + 1, source.closer(entry.parameters)):
+        stop = min(source.find(part.start, "=", "["), part.stop)
+        if stop - part.start < 2 or not source.words[stop - 1].isidentifier():
+            # It has no name, so no code reads it.
+            continue
+        name = source.words[stop - 1]
+        dots = "..." if source.words[stop - 2] == "." else ""
+        declared.append(f"decltype({name}){dots} {name}")
+        passed.append(name + dots)
+    twin = "__npuemu_twin"
+    opening = f"{{ struct {twin} {{ static void run({', '.join(declared)}) "
+    if side == "cube":
+        return opening, f" }}; (void)::npuemu::CubeTwin<{twin}>::is_enrolled; }}"
+    run = f"[=] {{ ::npuemu::own_twin<{twin}>()({', '.join(passed)}); }}"
+    return opening, f" }}; ::npuemu::launch({kernel}, {run}); }}"
 
 
 def _rewrite_kernel(source: Source, entry: _Entry, options: Options, is_simt: bool) -> tuple[bool, bool]:
@@ -144,14 +169,17 @@ def _rewrite_kernel(source: Source, entry: _Entry, options: Options, is_simt: bo
         if source.words[at] == _TYPE_MACRO:
             kind = _KERNEL_TYPES.get(source.word(at + 2), kind)
             source.take(at, source.closer(at + 1))
-    kind = _KERNEL_TYPES["__vector__"] if is_simt else kind or _deduced_type(source)
+    kind = _KERNEL_TYPES["__vector__"] if is_simt else kind or _deduced_type(source, options)
     cubes, vectors = (count.strip() != "0" for count in kind.split(",")[:2])
     kernel = f"__func__, {options.arch}, {kind}, {str(options.auto_sync).lower()}, {str(is_simt).lower()}"
     if options.unmodelled:
         kernel += f', "{options.unmodelled}"'
-    opening = f"{{ ::npuemu::launch(::npuemu::Kernel{{{kernel}}}, [=]() mutable -> void "
+    kernel = f"::npuemu::Kernel{{{kernel}}}"
+    opening, closing = f"{{ ::npuemu::launch({kernel}, [=]() mutable -> void ", "); }"
+    if options.twin:
+        opening, closing = _as_twin(source, entry, kernel, options.twin)
     source.edited[entry.body] = opening + source.edited[entry.body]
-    source.edited[end] += "); }"
+    source.edited[end] += closing
     return cubes, vectors
 
 

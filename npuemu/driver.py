@@ -11,11 +11,12 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from npuemu.dialect import Options, Rewritten, rewrite, split_prelude
-from npuemu.passes import choose_pass
+from npuemu.dialect import Options, rewrite, split_prelude
+from npuemu.passes import Translation, choose_passes
 from portio.atomic import locked
 
 _PRECOMPILED = ("/npuemu/dialect.h", "/include/kernel_operator.h")
@@ -85,6 +86,13 @@ def parse(arguments: tuple[str, ...]) -> Request:
     return request
 
 
+def _run(*command: str | Path) -> bytes:
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    if done.returncode != 0:
+        raise Failed
+    return done.stdout
+
+
 class Driver:
     def __init__(self, home: Path) -> None:
         settings = json.loads((home / "driver.json").read_text())
@@ -94,10 +102,7 @@ class Driver:
         self.half_flags: list[str] = settings["half_flags"]
 
     def run(self, *arguments: str | Path) -> bytes:
-        done = subprocess.run([self.compiler, *arguments], stdout=subprocess.PIPE, check=False)
-        if done.returncode != 0:
-            raise Failed
-        return done.stdout
+        return _run(self.compiler, *arguments)
 
     def compile(self, source: Path, request: Request) -> Path:
         """Return the object for `source`, which lies in the cache."""
@@ -115,14 +120,32 @@ class Driver:
             return self.cached("objects", ".o", self.preprocess(source, [*flags, *options]), [*flags, *_COMPILE])
         headers = (*_PRECOMPILED, *(str(header) for header in (self.home / "include" / "simt_api").rglob("*.h")))
 
-        def translate(macros: tuple[str, ...], unmodelled: str | None) -> tuple[str, Rewritten]:
+        def translate(macros: tuple[str, ...], dialect: Options) -> Translation:
             defined = [f"-D{macro}=1" for macro in macros]
             prelude, text = split_prelude(self.preprocess(source, [*flags, *options, *defined]), headers)
-            return prelude, rewrite(text, Options(arch, request.auto_sync, request.simt, unmodelled))
+            return prelude, rewrite(text, dialect)
 
-        prelude, rewritten = choose_pass(translate, arch)
-        flags += self.simt_flags() if rewritten.has_simt else []
-        return self.cached("objects", ".o", rewritten.text, [*flags, *self.precompile(prelude, flags), *_COMPILE])
+        objects = []
+        for prelude, rewritten in choose_passes(translate, Options(arch, request.auto_sync, request.simt)):
+            own = [*flags, *(self.simt_flags() if rewritten.has_simt else [])]
+            own += [*self.precompile(prelude, own), *_COMPILE]
+            objects.append(self.cached("objects", ".o", rewritten.text, own))
+        return objects[0] if len(objects) == 1 else self.join_twins(*objects)
+
+    def join_twins(self, vector: Path, cube: Path) -> Path:
+        """Both define the same names, with other meanings. So all that the cube's object defines is renamed."""
+        joined = vector.with_name(f"{vector.stem}-{cube.name}")
+        with locked(joined.with_suffix(".lock")), tempfile.TemporaryDirectory(dir=joined.parent) as folder:
+            if not joined.exists():
+                names, renamed, draft = (Path(folder, name) for name in ("names", "cube.o", "draft.o"))
+                defined = _run("nm", "--defined-only", "--format=posix", cube).splitlines()
+                symbols = {line.split()[0] for line in defined}
+                names.write_bytes(b"".join(b"%s %s.cube\n" % (symbol, symbol) for symbol in symbols))
+                _run("objcopy", f"--redefine-syms={names}", cube, renamed)
+                self.run("-r", "-nostdlib", vector, renamed, "-o", draft)
+                draft.replace(joined)
+            joined.touch()
+        return joined
 
     def preprocess(self, source: Path, options: list[str]) -> str:
         # Latin-1 carries any encoding through unchanged. The working folder stays out, for the cache's sake.

@@ -1,15 +1,16 @@
 """The vendor's compiler goes over a source once for the host and once for each kind of core, with macros to say which.
 
-The emulator compiles it once. This picks the macros under which no code is lost, or says that there are none.
+The emulator compiles it once if it can. This picks the macros under which no code is lost, or says that none are.
 """
 
 import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from npuemu.dialect import Rewritten
+from npuemu.dialect import Options, Rewritten
 from npuemu.tokens import MARKER
 
 Translation = tuple[str, Rewritten]
@@ -34,29 +35,34 @@ def _lines(translation: Translation) -> Counter[str]:
     return Counter(line.strip() for line in lines if line.strip() and not line.startswith("#"))
 
 
-def choose_pass(translate: Callable[[tuple[str, ...], str | None], Translation], arch: int) -> Translation:
-    """`translate` takes the macros to define, and what keeps the kernels from running, if anything does."""
-    plain = translate((), None)
+def choose_passes(translate: Callable[[tuple[str, ...], Options], Translation], options: Options) -> list[Translation]:
+    """`translate` takes the macros to define. A second result is for the cube cores alone."""
+    plain = translate((), options)
     named = _macros_in_sources(plain[1].text)
     if not named:
-        return plain
-    macros: tuple[str, ...] = ()
+        return [plain]
+    passes: list[tuple[str, ...]] = [()]
     unmodelled = None
     if by_core := sorted(macro for macro in named if macro.startswith("__DAV_")):
-        cube, vector = ((f"__DAV_{kind}__", f"__DAV_{_SERIES.get(arch)}_{kind}__") for kind in ("CUBE", "VEC"))
-        on_cube, on_vector = translate(cube, None), translate(vector, None)
+        series = _SERIES.get(options.arch)
+        cube, vector = ((f"__DAV_{kind}__", f"__DAV_{series}_{kind}__") for kind in ("CUBE", "VEC"))
+        on_cube, on_vector = translate(cube, options), translate(vector, options)
         cores = on_cube[1].cores | on_vector[1].cores
-        macros = cube if cores == {(True, False)} else vector
+        passes = [cube if cores == {(True, False)} else vector]
         if cores not in ({(True, False)}, {(False, True)}) and _lines(on_cube) != _lines(on_vector):
-            unmodelled = (
-                f"a source for both kinds of core that tests {by_core[0]}. Use ASCEND_IS_AIC and ASCEND_IS_AIV instead"
-            )
+            if not cores:
+                unmodelled = f"a source that tests {by_core[0]}, and is compiled apart from its kernel"
+            elif all("static_storage(::npuemu::Space::UB" in each[1].text for each in (on_cube, on_vector)):
+                unmodelled = f"__ubuf__ variables that both kinds of core declare, in a source that tests {by_core[0]}"
+            else:
+                passes.append(cube)
     if by_side := sorted(named & {*_HOST, *_DEVICE}):
-        host, device = (_lines(translate((*macros, *side), None)) for side in (_HOST, _DEVICE))
-        both = _lines(translate((*macros, *_HOST, *_DEVICE), None))
-        choices = ((_DEVICE, device), (_HOST, host), ((*_HOST, *_DEVICE), both))
-        whole = next((side for side, lines in choices if lines == host | device), None)
-        macros += whole or _HOST
+        sides = {side: _lines(translate((*passes[0], *side), options)) for side in (_DEVICE, _HOST, _HOST + _DEVICE)}
+        whole = next((side for side, lines in sides.items() if lines == sides[_HOST] | sides[_DEVICE]), None)
+        passes = [macros + (whole or _HOST) for macros in passes]
         if not whole:
             unmodelled = f"a source that gives the host and the device different code, by testing {by_side[0]}"
-    return translate(macros, unmodelled)
+    options = replace(options, unmodelled=unmodelled)
+    if len(passes) == 1:
+        return [translate(passes[0], options)]
+    return [translate(passes[0], replace(options, twin="vector")), translate(passes[1], replace(options, twin="cube"))]

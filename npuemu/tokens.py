@@ -16,7 +16,18 @@ MARKER = re.compile(r'# \d+ "(.*)"([ \d]*)')
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _SCOPES = ("namespace", "struct", "class", "union", "enum")
 _AFTER_PARAMETERS = ("const", "noexcept", "mutable", "override", "final", "->", "&")
-_CONTROL = ("if", "constexpr", "for", "while", "switch", "catch")
+_NOT_FUNCTIONS = (
+    "if",
+    "constexpr",
+    "for",
+    "while",
+    "switch",
+    "catch",
+    "return",
+    "decltype",
+    "alignas",
+    "__attribute__",
+)
 
 
 @dataclass(frozen=True)
@@ -99,7 +110,8 @@ class Source:
                 name = self.partners.get(name, 0) - 2
             elif self.word(name) == ">":
                 name = max((each for each in range(name) if self.words[each] == "<"), default=0) - 1
-            if self.word(name) not in _CONTROL:
+            is_named = self.word(name).isidentifier() and self.word(name) not in _NOT_FUNCTIONS
+            if is_named or self.word(parameters - 1) == "]" or "operator" in self.words[max(name - 3, 0) : parameters]:
                 found.append(Body(self.word(name), parameters, brace, self.closer(brace)))
         return found
 

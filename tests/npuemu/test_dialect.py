@@ -114,15 +114,14 @@ def test_broken_source_is_left_for_the_compiler_to_refuse(words):
     assert "__npuemu_in_" not in rewrite(" ".join(words), Options(3510, auto_sync=True)).text
 
 
-@pytest.mark.parametrize(("kind", "expected"), [("__cube__", [1, 4]), ("__vector__", [2, 4])])
-def test_a_kernel_of_one_kind_gets_that_kinds_macros(kernels, kind, expected):
-    assert list(kernels("passes.asc", defines={"KIND": kind}, y=np.zeros(2, np.int32)).arrays["y"]) == expected
-
-
 @pytest.mark.parametrize(
-    ("defines", "macro"),
-    [({"KIND": "__mix__(1,2)"}, "__DAV_C310_CUBE__"), ({"KIND": "__vector__", "BY_SIDE": "1"}, "__ASC_NPU_HOST__")],
+    ("kind", "expected"), [("__cube__", [7, 0, 0]), ("__vector__", [0, 7, 0]), ("__mix__(1,2)", [7, 7, 7])]
 )
-def test_code_that_one_pass_would_lose_is_unchecked(kernels, defines, macro):
-    (gap,) = kernels("passes.asc", defines=defines, y=np.zeros(2, np.int32)).verdict.not_checked
-    assert macro in gap.reason
+def test_each_kind_of_core_gets_its_own_macros(each_compilers_kernels, kind, expected):
+    outcome = each_compilers_kernels("passes.asc", defines={"KIND": kind}, y=np.zeros((3, 16), np.int32))
+    assert list(outcome["y"][:, 0]) == expected
+
+
+def test_code_that_differs_between_host_and_device_is_unchecked(kernels):
+    outcome = kernels("passes.asc", defines={"KIND": "__vector__", "BY_SIDE": "1"}, y=np.zeros((3, 16), np.int32))
+    assert "__ASC_NPU_HOST__" in outcome.verdict.not_checked[0].reason

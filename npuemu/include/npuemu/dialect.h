@@ -17,6 +17,7 @@
 #include "npuemu/numbers.h"
 #include "npuemu/registers.h"
 #include "npuemu/simt/machine.h"
+#include "npuemu/twins.h"
 #if __NPU_ARCH__ == 3510
 #include "npuemu/simt/short_vectors.h"
 #endif
