@@ -1,7 +1,7 @@
 """Marks where a SIMT thread is in the source, so that the runtime can tell which lanes of a warp are together.
 
 A card runs a warp in step: lanes part at a branch, and join again after it. The emulator runs one lane at a time, up to
-its next shuffle, vote or barrier. To join them as the card would, it compares their statements and loop turns.
+its next shuffle, vote or wait. To join them as the card would, it compares their statements and loop turns.
 Only statements that can reach such a call are marked. See `Level` in include/npuemu/simt/machine.h.
 """
 
@@ -10,8 +10,8 @@ import re
 from npuemu.tokens import Body, Source
 
 _TOGETHER = re.compile(
-    r"asc_(shfl\w*|all|any|ballot|activemask|reduce_\w+|syncthreads|threadfence\w*)"
-    r"|Warp\w+Sync|WarpActiveMask|Uni|ThreadBarrier|ThreadFence"
+    r"asc_(shfl\w*|all|any|ballot|activemask|reduce_\w+|syncthreads|threadfence\w*|atomic_\w+|ldcg|dcci_\w+)"
+    r"|Warp\w+Sync|WarpActiveMask|Uni|ThreadBarrier|ThreadFence|Atomic[A-Z][a-z]+"
 )
 _IN_GROUPS = re.compile(r"shfl\w*|all|any|ballot|sync|coalesced_threads|binary_partition")
 _SIMT = "::npuemu::simt::"

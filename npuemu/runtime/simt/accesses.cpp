@@ -15,6 +15,13 @@ namespace {
 
 constexpr uint32_t kAccessesInRun = 1 << 24;
 
+// Half a gigabyte. Past this the shadows start afresh, so a race between accesses that far apart can be missed.
+constexpr uint64_t kMostStamps = 1 << 26;
+
+// A thread that strides through global memory gives way after a few leaps. Its neighbours then find the same lines in
+// the CPU's cache, as they do on a card.
+constexpr int64_t kLeapBytes = 1024, kLeapsInTurn = 32;
+
 // A load or a store in the code. It nearly always goes on in the variable or allocation that it was in.
 struct Instruction {
     const void* address;
@@ -24,6 +31,7 @@ struct Instruction {
     const uint8_t *begin = nullptr, *end = nullptr;
     Shadow* shadow = nullptr;
     bool in_ub = false;
+    const uint8_t* last = nullptr;
 
     // What the observers have not been told yet.
     const uint8_t *run_begin = nullptr, *run_end = nullptr;
@@ -53,7 +61,7 @@ struct Launch {
     std::array<Instruction*, 2 * kMostInstructions> by_address = {};
     std::map<const uint8_t*, Shadow> shadows;
     std::vector<BlockHistory> blocks;
-    uint32_t accesses = 0;
+    uint64_t accesses = 0, stamps = 0;
 };
 
 Launch* launch = nullptr;
@@ -86,7 +94,7 @@ Instruction& instruction_at(const void* address, const char* call, Touch touch) 
 }
 
 // A pure kernel has no other pipe to race with, so only the amount matters, and its runs may have gaps.
-void announce_run(Instruction& at) {
+__attribute__((noinline)) void announce_run(Instruction& at) {
     if (!at.run_begin) return;
     const uint8_t* begin = std::exchange(at.run_begin, nullptr);
     const uint64_t bytes = std::min<uint64_t>(at.run_end - begin, at.run_bytes), progress_before = progress;
@@ -157,7 +165,7 @@ __attribute__((noinline)) void find_memory(Instruction& at, const uint8_t* data,
     at.in_ub ? find_in_ub(at, data, bytes) : find_in_global(at, data, bytes);
 }
 
-void report_misaligned(Site site, const void* address, uint64_t alignment) {
+__attribute__((noinline)) void report_misaligned(Site site, const void* address, uint64_t alignment) {
     if (!is_new(Rule::Misaligned, site)) return;
     report(Rule::Misaligned, Severity::Error, site,
            format("%s: %s is at %s, and its type needs a multiple of %lu", call_at(site), running_name().c_str(),
@@ -167,10 +175,8 @@ void report_misaligned(Site site, const void* address, uint64_t alignment) {
 // ---- Unwritten memory ----
 
 // A read that comes too early for want of a barrier is a race, and that shows only when the write comes.
-void check_written(Instruction& at, const uint8_t* data, uint64_t bytes) {
-    const Mark* marks = marks_of(data);
-    if ((!is_undefined(marks[0]) && !is_undefined(marks[bytes - 1])) || at.unwritten) return;
-    const MarkRange range = range_of(marks, bytes);
+__attribute__((noinline)) void note_unwritten(Instruction& at, const uint8_t* data, uint64_t bytes) {
+    const MarkRange range = range_of(marks_of(data), bytes);
     // A structure is copied whole, with the padding between its fields.
     if (!is_undefined(bytes > 4 ? range.highest : range.lowest)) return;
     at.unwritten = data;
@@ -210,7 +216,7 @@ bool may_meet(Order one, Order other) {
     return std::min(one, other) >= Order::Flag && std::max(one, other) == Order::Synchronising;
 }
 
-__attribute__((noinline)) void report_race(Instruction& at, const Stamp& now, const Stamp& past, const void* address) {
+__attribute__((noinline)) void report_race(Instruction& at, Stamp now, Stamp past, const void* address) {
     Instruction& other = launch->instructions[past.instruction];
     if (std::exchange(at.has_raced, true) & std::exchange(other.has_raced, true)) return;
     const char* doing = other.touch == Touch::Read ? "reading" : "writing";
@@ -225,28 +231,44 @@ __attribute__((noinline)) void report_race(Instruction& at, const Stamp& now, co
            {{other.site, first + " is " + doing + " here"}});
 }
 
+__attribute__((noinline)) void meet_write(Instruction& at, Stamp now, Stamp past, const uint8_t* data, uint64_t bytes) {
+    const bool are_stores = at.touch == Touch::Write && launch->instructions[past.instruction].touch == Touch::Write;
+    if (!are_stores || bytes > sizeof(unsettled.before)) return report_race(at, now, past, data);
+    unsettled = {&at, now, past, data, bytes, {}};
+    std::memcpy(unsettled.before, data, bytes);
+}
+
 void check_order(Instruction& at, Order order, const uint8_t* data, uint64_t bytes) {
     const Stamp now{std::min(current_block->time, kLastTime), current_block->number, current_thread->rank, at.number,
                     order};
     const auto races_with = [&](const Stamp& past) { return !may_meet(past.order, order) && !follows(past, at.in_ub); };
-    const auto [first, end] = at.shadow->covering(data, bytes);
-    for (Cell* cell = first; cell < end; ++cell) {
-        if (races_with(cell->write)) {
-            if (at.touch != Touch::Write || bytes > sizeof(unsettled.before) ||
-                launch->instructions[cell->write.instruction].touch != Touch::Write) {
-                report_race(at, now, cell->write, data);
-            } else {
-                unsettled = {&at, now, cell->write, data, bytes, {}};
-                std::memcpy(unsettled.before, data, bytes);
-            }
-        }
+    const auto [writes, reads, count] = at.shadow->covering(data, bytes);
+    for (uint64_t element = 0; element < count; ++element) {
+        Stamp &write = writes[element], &read = reads[element];
+        launch->stamps += (at.touch == Touch::Read ? read : write).order == Order::None;
+        if (races_with(write)) meet_write(at, now, write, data, bytes);
         if (at.touch != Touch::Read) {
-            if (races_with(cell->read)) report_race(at, now, cell->read, data);
-            cell->write = now;
-        } else if (follows(cell->read, at.in_ub)) {
+            if (races_with(read)) report_race(at, now, read, data);
+            write = now;
+        } else if (follows(read, at.in_ub)) {
             // Of two unordered reads the first is kept, since a later write by the second's thread must meet it.
-            cell->read = now;
+            read = now;
         }
+    }
+}
+
+void limit_shadows() {
+    if (launch->stamps < kMostStamps) return;
+    for (auto& [data, shadow] : launch->shadows) shadow.forget();
+    launch->stamps = 0;
+}
+
+void mark_written(Mark* marks, uint64_t bytes) {
+    switch (bytes) {
+        case 1: *marks = kDefined; break;
+        case 2: std::memset(marks, kDefined, 2); break;
+        case 4: std::memset(marks, kDefined, 4); break;
+        default: std::memset(marks, kDefined, bytes);
     }
 }
 
@@ -263,20 +285,24 @@ void access(const void* instruction, const char* call, Touch touch, bool synchro
             uint64_t bytes, uint32_t alignment) {
     const auto* data = static_cast<const uint8_t*>(address);
     Instruction& at = instruction_at(instruction, call, touch);
+    const bool leaps = !at.in_ub && !synchronises && data - std::exchange(at.last, data) >= kLeapBytes;
+    if (leaps && ++current_thread->leaps % kLeapsInTurn == 0) give_way(call);
     if (data < at.begin || data + bytes > at.end) find_memory(at, data, bytes);
     if (arena_offset(data) & (alignment - 1)) report_misaligned(at.site, data, alignment);
     if (touch == Touch::Read) note_read(data);
     progress += touch == Touch::Write;
     if (launch->is_checked) {
-        if (touch != Touch::Read) settle_store();
-        if (touch != Touch::Write) check_written(at, data, bytes);
+        if (touch != Touch::Read && unsettled.instruction) settle_store();
+        const Mark* marks = marks_of(data);
+        if (touch != Touch::Write && is_undefined(std::min(marks[0], marks[bytes - 1])) && !at.unwritten)
+            note_unwritten(at, data, bytes);
         const bool is_flag = touch == Touch::Write && current_thread->has_fenced;
         check_order(at, synchronises ? Order::Synchronising : is_flag ? Order::Flag : Order::Plain, data, bytes);
     }
-    if (touch != Touch::Read) std::memset(marks_of(data), kDefined, bytes);
+    if (touch != Touch::Read) mark_written(marks_of(data), bytes);
     current_core->memories_used |= at.in_ub;
     extend_run(at, data, bytes);
-    if (++launch->accesses % kAccessesInRun == 0) announce_runs();
+    if (++launch->accesses % kAccessesInRun == 0) announce_runs(), limit_shadows();
 }
 
 void access_by_pointer(const void* instruction, Touch touch, bool is_volatile, const void* address, uint64_t bytes) {

@@ -19,53 +19,55 @@ struct Stamp {
     Order order : 2;
 };
 
-struct Cell {
-    Stamp write, read;
-};
-
 // An element is as large as all accesses so far allow, so the shadow of floats is a quarter of that of bytes.
+// Writes and reads lie apart, so that an input or an output touches the pages of only one.
 class Shadow {
 public:
     Shadow(const uint8_t* data, uint64_t bytes) : data_(data), bytes_(bytes) {}
     Shadow(const Shadow&) = delete;
-    ~Shadow() {
-        if (cells_) munmap(cells_, cells() * sizeof(Cell));
-    }
+    ~Shadow() { forget(); }
 
     struct Span {
-        Cell *first, *end;
+        Stamp *writes, *reads;
+        uint64_t count;
     };
 
     Span covering(const uint8_t* address, uint64_t bytes) {
         const uint64_t offset = address - data_;
         const uint32_t shift = __builtin_ctzll(offset | bytes | kLargestElement);
         if (shift < shift_) divide(shift);
-        return {cells_ + (offset >> shift_), cells_ + ((offset + bytes) >> shift_)};
+        return {stamps_ + (offset >> shift_), stamps_ + elements_ + (offset >> shift_), bytes >> shift_};
+    }
+
+    void forget() {
+        if (stamps_) munmap(stamps_, 2 * elements_ * sizeof(Stamp));
+        stamps_ = nullptr;
+        shift_ = kUndivided;
     }
 
 private:
-    static constexpr uint32_t kLargestElement = 16;
+    static constexpr uint32_t kLargestElement = 16, kUndivided = 63;
 
-    uint64_t cells() const { return (bytes_ >> shift_) + 1; }
-
-    void divide(uint32_t shift) {
-        Cell* const coarse = cells_;
-        const uint64_t count = cells(), parts = 1ULL << (shift_ - shift);
-        shift_ = shift;
-        cells_ = static_cast<Cell*>(map_lazily(cells() * sizeof(Cell)));
-        madvise(cells_, cells() * sizeof(Cell), MADV_HUGEPAGE);
-        if (!coarse) return;
-        for (uint64_t cell = 0; cell < cells(); ++cell) {
-            const Cell& whole = coarse[cell / parts];
-            if (whole.write.order != Order::None || whole.read.order != Order::None) cells_[cell] = whole;
+    __attribute__((noinline)) void divide(uint32_t shift) {
+        const uint64_t elements = (bytes_ >> shift) + 1;
+        auto* fine = static_cast<Stamp*>(map_lazily(2 * elements * sizeof(Stamp)));
+        madvise(fine, 2 * elements * sizeof(Stamp), MADV_HUGEPAGE);
+        for (uint64_t plane = 0; stamps_ && plane < 2; ++plane) {
+            for (uint64_t element = 0; element < elements; ++element) {
+                const Stamp& whole = stamps_[plane * elements_ + (element >> (shift_ - shift))];
+                if (whole.order != Order::None) fine[plane * elements + element] = whole;
+            }
         }
-        munmap(coarse, count * sizeof(Cell));
+        forget();
+        stamps_ = fine;
+        elements_ = elements;
+        shift_ = shift;
     }
 
     const uint8_t* data_;
-    uint64_t bytes_;
-    uint32_t shift_ = 63;
-    Cell* cells_ = nullptr;
+    uint64_t bytes_, elements_ = 0;
+    uint32_t shift_ = kUndivided;
+    Stamp* stamps_ = nullptr;
 };
 
 }  // namespace npuemu::simt

@@ -18,7 +18,7 @@ namespace npuemu::simt {
 namespace {
 
 constexpr size_t kStackBytes = 256 << 10, kMostGuardedStacks = 4096;
-constexpr uint32_t kPollsInTurn = 64, kMeetingsInTurn = 1024, kIdleTurns = 32;
+constexpr uint32_t kPollsInTurn = 64, kMeetingsInTurn = 1024, kIdleTurns = 32, kBusyTurns = 256;
 
 auto& spare_fibers = *new std::vector<Fiber*>;
 size_t fibers_made = 0;
@@ -203,7 +203,7 @@ void let_other_cores_run(Block& block, const Thread& waiting, uint32_t idle_turn
 void run_threads(Block& block) {
     enter(block);
     const uint32_t count = block.threads.size();
-    for (uint32_t idle_turns = 0;;) {
+    for (uint32_t turn = 1, idle_turns = 0;; ++turn) {
         const uint64_t progress_before = progress;
         for (uint32_t first = 0; first < count; first += kLanes)
             run_warp(block, &block.threads[first], std::min(kLanes, count - first));
@@ -214,7 +214,8 @@ void run_threads(Block& block) {
             return found == block.threads.end() ? nullptr : &*found;
         };
         if (const Thread* waiting = find(State::Polling); waiting || (waiting = find(State::InWarp))) {
-            let_other_cores_run(block, *waiting, idle_turns);
+            // A busy block keeps its core, since every block that is under way holds stacks.
+            if (idle_turns || (block.polls && turn % kBusyTurns == 0)) let_other_cores_run(block, *waiting, idle_turns);
         } else if (find(State::AtBarrier)) {
             pass_barrier(block);
         } else {
@@ -255,7 +256,7 @@ void start(dim3 shape, void (*run)(const void*), const void* body, Site site) {
         thread.index = shape.x == threads ? dim3(rank, 0, 0) : index_of(rank, shape);
         thread.state = State::Ready;
         thread.has_fenced = thread.has_seen_flag = false;
-        thread.met_at = thread.polls = 0;
+        thread.met_at = thread.polls = thread.leaps = 0;
         thread.fiber = nullptr;
     }
     begin_accesses(block);
@@ -339,12 +340,14 @@ Offers& meet(const char* call, Meeting meeting, uint64_t offered) {
 
 void barrier(const char* call) { suspend(running_thread(call), State::AtBarrier, call); }
 
+void give_way(const char* call) { suspend(*current_thread, State::Polling, call); }
+
 void poll(const char* call, const void* address) {
     Thread& thread = running_thread(call);
     thread.has_seen_flag = true;
     current_block->polled = address;
     ++current_block->polls;
-    if (++thread.polls % kPollsInTurn == 0) suspend(thread, State::Polling, call);
+    if (++thread.polls % kPollsInTurn == 0) give_way(call);
 }
 
 void pause(const char* call) { poll(call, nullptr); }

@@ -24,7 +24,7 @@ struct Thread {
     bool has_fenced;     // So a plain store of its may be the flag that hands data over.
     bool has_seen_flag;  // It, or a thread that it has met since, has read something that others may write at any time.
     uint32_t met_at;     // The block's time when it last met its warp.
-    uint32_t polls;
+    uint32_t polls, leaps;
     uint64_t offered;
     std::vector<uint32_t> place;  // See Level.
 
@@ -70,6 +70,8 @@ Thread& running_thread(const char* call);
 
 // Waits for the other lanes that a card would have at this instruction.
 Offers& meet(const char* call, Meeting meeting, uint64_t offered = 0);
+
+void give_way(const char* call);
 
 // Counts a read that may be one of a loop that waits, and now and then lets the other threads run.
 void poll(const char* call, const void* address);
