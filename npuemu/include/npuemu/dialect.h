@@ -13,6 +13,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "npuemu/capacities.h"
 #include "npuemu/machine.h"
 #include "npuemu/numbers.h"
 #include "npuemu/registers.h"
@@ -58,6 +59,12 @@
 #define __fbuf__ __npuemu_in_Fixpipe__
 #define __ssbuf__
 #define __local_mem__
+
+// A3 keeps the last bytes of two memories for itself.
+constexpr uint64_t ASC_UB_SIZE = NPUEMU_UB_BYTES - (__NPU_ARCH__ == 2201 ? 256 : 0);
+constexpr uint64_t ASC_L1_SIZE = NPUEMU_L1_BYTES - (__NPU_ARCH__ == 2201 ? 256 : 0);
+constexpr uint64_t ASC_L0A_SIZE = NPUEMU_L0A_BYTES, ASC_L0B_SIZE = NPUEMU_L0B_BYTES, ASC_L0C_SIZE = NPUEMU_L0C_BYTES;
+constexpr uint64_t ASC_BT_SIZE = NPUEMU_BIAS_BYTES;
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_ALL };
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };

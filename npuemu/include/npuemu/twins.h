@@ -2,6 +2,8 @@
 // The vector one launches the kernel, and finds its cube twin by name. npuemu/passes.py decides when that is needed.
 #pragma once
 
+#include <typeinfo>
+
 #include "npuemu/machine.h"
 
 namespace npuemu {
@@ -12,7 +14,7 @@ void (*cube_twin(const char* name))();
 // It spells out the kernel with its template arguments, and in the same way in both compilations.
 template <typename Twin>
 const char* twin_name() {
-    return __PRETTY_FUNCTION__;
+    return typeid(Twin).name();
 }
 
 template <typename Twin>

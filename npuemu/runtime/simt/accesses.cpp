@@ -17,10 +17,11 @@ constexpr uint32_t kAccessesInRun = 1 << 24;
 
 // Half a gigabyte. Past this the shadows start afresh, so a race between accesses that far apart can be missed.
 constexpr uint64_t kMostStamps = 1 << 26;
+constexpr uint32_t kStampsAhead = 8;
 
 // A thread that strides through global memory gives way after a few leaps. Its neighbours then find the same lines in
 // the CPU's cache, as they do on a card.
-constexpr int64_t kLeapBytes = 1024, kLeapsInTurn = 32;
+constexpr int64_t kLeapBytes = 1024, kLeapsInTurn = 16;
 
 // A load or a store in the code. It nearly always goes on in the variable or allocation that it was in.
 struct Instruction {
@@ -203,7 +204,7 @@ __attribute__((noinline)) bool follows_block(const Stamp& past) {
 }
 
 bool follows(const Stamp& past, bool in_ub) {
-    if (past.order == Order::None || past.time == kLastTime) return true;
+    if (past.time == kLastTime) return true;
     const Block& block = *current_block;
     const Thread& thread = *current_thread;
     if (past.block != block.number) return in_ub || follows_block(past);
@@ -241,18 +242,22 @@ __attribute__((noinline)) void meet_write(Instruction& at, Stamp now, Stamp past
 void check_order(Instruction& at, Order order, const uint8_t* data, uint64_t bytes) {
     const Stamp now{std::min(current_block->time, kLastTime), current_block->number, current_thread->rank, at.number,
                     order};
-    const auto races_with = [&](const Stamp& past) { return !may_meet(past.order, order) && !follows(past, at.in_ub); };
+    const auto races_with = [&](const Stamp& past) {
+        return past.order != Order::None && !may_meet(past.order, order) && !follows(past, at.in_ub);
+    };
     const auto [writes, reads, count] = at.shadow->covering(data, bytes);
+    // The threads that run next nearly always go on from here, in more places at once than the CPU follows by itself.
+    __builtin_prefetch((at.touch == Touch::Read ? reads : writes) + kStampsAhead, 1);
     for (uint64_t element = 0; element < count; ++element) {
         Stamp &write = writes[element], &read = reads[element];
         launch->stamps += (at.touch == Touch::Read ? read : write).order == Order::None;
         if (races_with(write)) meet_write(at, now, write, data, bytes);
         if (at.touch != Touch::Read) {
             if (races_with(read)) report_race(at, now, read, data);
-            write = now;
-        } else if (follows(read, at.in_ub)) {
+            std::memcpy(&write, &now, sizeof(now));
+        } else if (read.order == Order::None || follows(read, at.in_ub)) {
             // Of two unordered reads the first is kept, since a later write by the second's thread must meet it.
-            read = now;
+            std::memcpy(&read, &now, sizeof(now));
         }
     }
 }

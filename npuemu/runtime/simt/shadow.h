@@ -49,11 +49,12 @@ private:
     static constexpr uint32_t kLargestElement = 16, kUndivided = 63;
 
     __attribute__((noinline)) void divide(uint32_t shift) {
-        const uint64_t elements = (bytes_ >> shift) + 1;
+        // The surplus keeps the two apart in the CPU's cache too.
+        const uint64_t elements = (bytes_ >> shift) + 40;
         auto* fine = static_cast<Stamp*>(map_lazily(2 * elements * sizeof(Stamp)));
         madvise(fine, 2 * elements * sizeof(Stamp), MADV_HUGEPAGE);
         for (uint64_t plane = 0; stamps_ && plane < 2; ++plane) {
-            for (uint64_t element = 0; element < elements; ++element) {
+            for (uint64_t element = 0; element <= bytes_ >> shift; ++element) {
                 const Stamp& whole = stamps_[plane * elements_ + (element >> (shift_ - shift))];
                 if (whole.order != Order::None) fine[plane * elements + element] = whole;
             }

@@ -131,7 +131,9 @@ std::string name_of(const std::vector<uint32_t>& ranks) {
     return text;
 }
 
-// A barrier is the same one if either its place or its call stack is, since the compiler may duplicate a call.
+uint32_t innermost(const Thread& thread) { return thread.place.empty() ? 0 : thread.place.back(); }
+
+// Places decide, since the compiler may merge or duplicate calls. The stack settles a caller that has no marks.
 void require_one_barrier(const Block& block) {
     std::vector<const Thread*> leaders;
     std::vector<std::vector<uint32_t>> groups;
@@ -142,7 +144,8 @@ void require_one_barrier(const Block& block) {
             continue;
         }
         const auto same = [&](const Thread* leader) {
-            return leader->place == thread.place || waiting_site(*leader) == waiting_site(thread);
+            if (leader->place == thread.place) return true;
+            return innermost(*leader) == innermost(thread) && waiting_site(*leader) == waiting_site(thread);
         };
         const size_t group = std::find_if(leaders.begin(), leaders.end(), same) - leaders.begin();
         if (group == leaders.size()) {
