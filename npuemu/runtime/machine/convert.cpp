@@ -2,7 +2,7 @@
 #include <cmath>
 #include <optional>
 
-#include "machine/core.h"
+#include "machine/events.h"
 #include "machine/lanes.h"
 #include "machine/marks.h"
 #include "machine/predicate.h"
@@ -41,12 +41,14 @@ void narrow_floats(const Conversion& conversion, const Register& src, uint32_t* 
     constexpr uint32_t kLanes = kVectorBytes / 4;
     const uint32_t shift = 16 * conversion.part;
     narrow(conversion.to, lanes_of<float>(src), data, kLanes, conversion.rounding, conversion.saturate);
-    for (uint32_t lane = 0; lane < kLanes; ++lane) {
-        const uint32_t word = reinterpret_cast<const uint32_t*>(src.marks)[lane];
-        const uint32_t lowest =
-            std::min(std::min(word & 0xFF, word >> 8 & 0xFF), std::min(word >> 16 & 0xFF, word >> 24));
-        data[lane] <<= shift;
-        marks[lane] = (lowest * 0x0101) << shift | (kDefined * 0x0101U) << (16 - shift);
+    for (uint32_t lane = 0; shift != 0 && lane < kLanes; ++lane) data[lane] <<= shift;
+    const auto folded = [](Words word, int bits) {
+        return reinterpret_cast<Words>(lesser(reinterpret_cast<Bytes>(word), reinterpret_cast<Bytes>(word >> bits)));
+    };
+    const int32_t gap = kDefined * 0x0101U << (16 - shift);
+    for (uint32_t byte = 0; byte < kVectorBytes; byte += kHostBytes) {
+        const Words lowest = folded(folded(reinterpret_cast<Words>(load_bytes(src.marks + byte)), 16), 8) & 0xFF;
+        store_bytes(marks + byte / 4, reinterpret_cast<Bytes>((lowest | lowest << 8) << shift | gap));
     }
 }
 
@@ -107,6 +109,12 @@ void convert(const Conversion& conversion, Active active, Register& dst, const R
     const Predicate& lanes = *active.lanes;
     const uint64_t lineage = src.lineage;
     if (conversion.from == DType::F32 && is_float(conversion.to) && to == 2) {
+        if (&dst != &src && is_sure(active) && is_full(active_bytes(lanes, from))) {
+            vector_lanes += kVectorBytes / from;
+            dst.lineage = lineage | lineage_of(active);
+            return narrow_floats(conversion, src, reinterpret_cast<uint32_t*>(dst.data),
+                                 reinterpret_cast<uint32_t*>(dst.marks));
+        }
         narrow_floats(conversion, src, reinterpret_cast<uint32_t*>(data), reinterpret_cast<uint32_t*>(marks));
     } else if (conversion.to == DType::F32 && is_float(conversion.from) && from == 2) {
         widen_floats(conversion, src, reinterpret_cast<float*>(data), reinterpret_cast<uint32_t*>(marks));
