@@ -167,11 +167,11 @@ bool convert_in_bulk(DType to, DType from, Rounding rounding, uint32_t lanes, Re
     } else if (to_integer) {
         with_integer(to, [&](auto sample) {
             using Limits = std::numeric_limits<decltype(sample)>;
+            const auto lowest = static_cast<double>(Limits::min()), highest = static_cast<double>(Limits::max());
             for (uint32_t lane = 0; lane < lanes; ++lane) {
                 const double value = std::isnan(values[lane]) ? 0 : values[lane];
                 const double whole = rounding == Rounding::Even ? __builtin_rint(value) : round_by(rounding, value);
-                reinterpret_cast<decltype(sample)*>(dst.data)[lane] =
-                    std::clamp<double>(whole, Limits::min(), Limits::max());
+                reinterpret_cast<decltype(sample)*>(dst.data)[lane] = std::clamp(whole, lowest, highest);
             }
         });
     } else {
