@@ -88,6 +88,20 @@ void move_run_as_grid(const Operand& dst, const Operand& src, DType type, const 
     transpose_squares(dst, src, type, {run.count, grid.dst_pitch * kFractal, run.src_stride * kFractal});
 }
 
+// Fill's page puts a fill of L1 on MTE2. The page of asc_fill_l1, and the A5 samples, put it on MTE1. So it follows
+// what either pipe has waited for, and both pipes follow it.
+void fill_on_either_pipe(const Operand& dst, uint64_t bits, uint32_t width, int64_t bytes, const Axis& runs) {
+    Core& core = running_core();
+    core.drain(Pipe::MTE1);
+    Queue &loads = core.queue(Pipe::MTE1), &copies = core.queue(Pipe::MTE2);
+    const Clock known = loads.clock;
+    loads.clock.join(copies.clock);
+    fill(Pipe::MTE1, dst, bits, width, bytes, {runs});
+    loads.clock = known;
+    core.drain(Pipe::MTE1);
+    copies.clock.near(core.agent(static_cast<int>(Pipe::MTE1))) = loads.issued;
+}
+
 // Copies values and marks to a buffer that accompanies `operand`.
 void store_companion(const Operand& operand, int64_t ratio, int64_t offset, const uint8_t* values, int64_t bytes) {
     const int64_t end = offset_of(operand.data) / ratio + offset + bytes,
@@ -237,7 +251,10 @@ void fill_matrix(const Operand& dst, uint64_t bits, uint32_t width, int64_t repe
     require_range("blockNum", blocks, 0, 32767);
     require_range("dstGap", gap, 0, 32767);
     const int64_t unit = in_l0 ? kFractal : kLine;
-    fill(in_l0 ? Pipe::MTE1 : Pipe::MTE2, dst, bits, width, blocks * unit, {{repeats, (blocks + gap) * unit, 0}});
+    const Axis runs{repeats, (blocks + gap) * unit, 0};
+    if (in_l0) running_core().drain(Pipe::MTE1);
+    if (in_l0 || !chip().is_a5()) return fill(in_l0 ? Pipe::MTE1 : Pipe::MTE2, dst, bits, width, blocks * unit, {runs});
+    if (repeats > 0 && blocks > 0) fill_on_either_pipe(dst, bits, width, blocks * unit, runs);
 }
 
 }  // namespace npuemu

@@ -12,6 +12,7 @@
 #include "machine/fractal.h"
 #include "machine/gemm.h"
 #include "machine/marks.h"
+#include "machine/report.h"
 #include "machine/unit_flags.h"
 
 namespace npuemu {
@@ -187,6 +188,34 @@ void spread_bias(const Product& product, const Operand& bias, int64_t padded_row
          {{padded_rows, kResultRowBytes, 0}, {panels, padded_rows * kResultRowBytes, kResultRowBytes}});
 }
 
+// The API reference asks for a barrier between two small products on one result. Its own samples omit that, and pass.
+void follow_small_products(const uint8_t* first, int64_t bytes) {
+    struct Earlier {
+        const uint8_t *begin, *end;
+        Epoch epoch;
+        Site site;
+    };
+    struct Recent {
+        Earlier products[16] = {};
+        uint32_t count = 0;
+    };
+    Core& core = running_core();
+    Recent& recent = core_state<Recent>();
+    const Site site = current_site();
+    const Epoch epoch = core.issue(Pipe::M);
+    for (const Earlier& earlier : recent.products) {
+        if (first >= earlier.end || earlier.begin >= first + bytes || core.follows(Pipe::M, earlier.epoch)) continue;
+        core.queue(Pipe::M).clock.near(epoch.agent) = epoch.time - 1;
+        if (!is_new(Rule::Race, site, earlier.site)) continue;
+        report(Rule::Race, Severity::Warning, site,
+               format("%s writes %s, and the card orders two products on one result only from ten fractals up. Put "
+                      "PipeBarrier<PIPE_M> between them",
+                      call_at(site), describe(first).c_str()),
+               {{earlier.site, "the earlier product is here"}});
+    }
+    recent.products[recent.count++ % std::size(recent.products)] = {first, first + bytes, epoch, site};
+}
+
 // Results outside m by n are in the fractals that Mmad writes, and hold nothing that a kernel may use.
 void mark_results(const Product& product, const Slabs& a, const Slabs& b, int64_t padded_rows) {
     const bool ragged = product.m % kFractalRows != 0 || product.n % kFractalRows != 0;
@@ -220,6 +249,7 @@ void multiply(const Product& product, const ProductMode& mode) {
     std::optional<Scratch> staged;
     Slabs a = read_operand(left_as_slabs(product, mode, staged), product.a_type, product.m, product.k);
     Slabs b = read_operand(product.b, product.b_type, product.n, sparse ? round_up(product.k, 4) / 2 : product.k);
+    follow_small_products(product.c.data, panels * panel_bytes);
     announce(Pipe::M, Touch::Write, product.c.aligned_to(kFractalRows * kResultRowBytes), product.c.data,
              panels * panel_bytes);
     if (product.accumulate && mode.from_bias) spread_bias(product, mode.bias, padded_rows);

@@ -13,6 +13,8 @@ using PadValue = std::conditional_t<sizeof(T) == 1 && is_float(dtype_of<T>()), u
 
 namespace AscendC {
 
+constexpr uint8_t PAD_SIZE = 4;
+
 enum class FmatrixMode : uint8_t { FMATRIX_LEFT, FMATRIX_RIGHT };
 
 struct IsResetLoad3dConfig {
