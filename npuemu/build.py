@@ -45,6 +45,9 @@ class Builder:
         return program
 
     def project(self, project: Path, defines: Mapping[str, str], program: str | None = None) -> Path:
+        if awkward := next((path for path in (project, self.folder) if "$(" in str(path)), None):
+            gap = NotChecked(check="build", reason=f"CMake cannot build with '$(' in a path. Rename {awkward}")
+            raise BuildFailed(Verdict(not_checked=(gap,)), "")
         cmake = find_program("cmake")
         query = self.folder / ".cmake" / "api" / "v1" / "query" / "codemodel-v2"
         query.parent.mkdir(parents=True, exist_ok=True)

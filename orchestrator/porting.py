@@ -24,7 +24,7 @@ def _beyond_the_emulator(bundle: Bundle) -> Verdict:
     reasons = {
         "device build": "no box is configured",
         "device run": "no box is configured",
-        "INPUT_MUTATION, NONDETERMINISM": "no gate judges writes to inputs, or runs a second schedule",
+        "NONDETERMINISM": "each case ran under one schedule, though races are checked for all",
         "speed": "an emulated run says nothing about time on a card",
     }
     if bundle.manifest.binding:

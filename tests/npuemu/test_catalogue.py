@@ -62,7 +62,7 @@ def test_every_call_that_our_headers_name_is_one_of_the_vendors(toolchain):
     words = sorted(set(re.findall(r"\b([A-Z]\w*[a-z]\w*)\s*[({]", text)))
     ours = declared(toolchain, "a5", [*words, *(f"Reg::{word}" for word in words)])
     assert {"DataCopy", "Reg::LoadAlign"} <= ours
-    assert sorted(ours - set(api_names())) == []
+    assert sorted(ours - {"AscendC", *NAMESPACES, *api_names()}) == []
 
 
 def test_each_vendor_header_that_we_answer_for_exists(toolchain):

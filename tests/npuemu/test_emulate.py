@@ -138,6 +138,12 @@ def test_a_vendor_call_that_is_not_modelled_is_unchecked_by_name(each_toolchain,
     assert f"k.asc:{ADD_LINE}:" in verdict.not_checked[0].reason
 
 
+def test_a_path_that_cmake_cannot_spell_is_no_fault_of_the_kernel(toolchain, tmp_path):
+    project(tmp_path / "$(x)", "STATIC")
+    verdict = run(toolchain, tmp_path / "$(x)")
+    assert (verdict.outcome, "Rename" in verdict.not_checked[0].reason) == ("unchecked", True)
+
+
 def test_a_program_that_launches_nothing_has_not_passed(toolchain, tmp_path):
     assert run(toolchain, saved(tmp_path, "int main() { return 0; }\n")).outcome == "unchecked"
 

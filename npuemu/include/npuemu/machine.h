@@ -60,7 +60,16 @@ public:
     Call& operator=(const Call&) = delete;
 };
 
-enum class Rule : uint8_t { Race, Deadlock, OutOfBounds, Misaligned, Uninitialized, Capacity, UnsupportedOnTarget };
+enum class Rule : uint8_t {
+    Race,
+    Deadlock,
+    OutOfBounds,
+    Misaligned,
+    Uninitialized,
+    Capacity,
+    UnsupportedOnTarget,
+    InputMutation
+};
 
 // A finding against the current call. The run goes on after `fault`, and ends at `fatal`.
 void fault(Rule rule, const char* format, ...) __attribute__((format(printf, 2, 3)));

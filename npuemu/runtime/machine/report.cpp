@@ -95,8 +95,8 @@ bool is_new(Rule rule, Site site, Site other) {
 }
 
 void report(Rule rule, Severity severity, Site site, const std::string& message, const std::vector<Related>& related) {
-    static const char* const kRules[] = {"RACE",          "DEADLOCK", "OUT_OF_BOUNDS",        "MISALIGNED",
-                                         "UNINITIALIZED", "CAPACITY", "UNSUPPORTED_ON_TARGET"};
+    static const char* const kRules[] = {"RACE",          "DEADLOCK", "OUT_OF_BOUNDS",         "MISALIGNED",
+                                         "UNINITIALIZED", "CAPACITY", "UNSUPPORTED_ON_TARGET", "INPUT_MUTATION"};
     std::string others;
     for (const Related& other : related) {
         others += others.empty() ? "{" : ",{";
