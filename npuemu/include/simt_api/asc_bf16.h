@@ -12,6 +12,7 @@
 #define ASCRT_ZERO_BF16 __ushort_as_bfloat16(0x0000)
 
 NPUEMU_NARROW_FUNCTIONS(bfloat16_t, bfloat16x2_t, bfloat16)
+NPUEMU_EACH_ROUNDING(NPUEMU_PAIR_CONVERSION, __float22bfloat162, bfloat16x2_t, bfloat16_t)
 NPUEMU_CONVERSIONS(__int2bfloat16, bfloat16_t, int)
 NPUEMU_CONVERSIONS(__uint2bfloat16, bfloat16_t, unsigned int)
 NPUEMU_CONVERSIONS(__half2bfloat16, bfloat16_t, half)

@@ -14,6 +14,11 @@
 NPUEMU_NARROW_FUNCTIONS(half, half2, half)
 NPUEMU_REDUCTIONS(half)
 NPUEMU_SATURATING_CONVERSION(__float2half_ro, Odd, half, float)
+NPUEMU_PAIR_CONVERSION(__float22half2_rn, Even, half2, half)
+NPUEMU_PAIR_CONVERSION(__float22half2_rd, Down, half2, half)
+NPUEMU_PAIR_CONVERSION(__float22half2_ru, Up, half2, half)
+NPUEMU_PAIR_CONVERSION(__float22half2_rna, Away, half2, half)
+NPUEMU_PAIR_FORM(__float22half2_rz_sat, Zero, half2, half, true)  // The vendor has no plain form of this one.
 NPUEMU_PAIR_CONVERSION(__float22half2_ro, Odd, half2, half)
 NPUEMU_SATURATING_CONVERSIONS(__int2half, half, int)
 NPUEMU_SATURATING_CONVERSIONS(__uint2half, half, unsigned int)

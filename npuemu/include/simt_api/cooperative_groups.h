@@ -71,6 +71,10 @@ public:
     npuemu::simt::Members members_;
 };
 
+class tiled_group : public thread_group {
+    using thread_group::thread_group;
+};
+
 class thread_block : public thread_group {
 public:
     static void sync() { npuemu::simt::barrier("sync"); }
@@ -91,9 +95,9 @@ private:
 
 namespace npuemu::simt {
 
-class LaneGroup : public cooperative_groups::thread_group {
+class LaneGroup : public cooperative_groups::tiled_group {
 public:
-    using thread_group::thread_group;
+    using tiled_group::tiled_group;
 
     template <typename T>
     T shfl(T var, int src_rank) const {

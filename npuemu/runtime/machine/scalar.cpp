@@ -21,9 +21,13 @@ __attribute__((noinline)) void touch_by_pointer(Touch touch, const void* address
 }
 
 NPUEMU_IN_PLACE void hook(Touch touch, const void* address, uint64_t bytes, bool is_volatile = false) {
-    if (!in_arena(address) || !current_core) return;
-    if (!simt::current_thread) return touch_by_pointer(touch, address, bytes);
-    simt::access_by_pointer(__builtin_return_address(0), touch, is_volatile, address, bytes);
+    if (!simt::current_thread) {
+        if (in_arena(address) && current_core) touch_by_pointer(touch, address, bytes);
+    } else if (in_arena(address)) {
+        simt::access_by_pointer(__builtin_return_address(0), touch, is_volatile, address, bytes);
+    } else if (bytes) {
+        simt::require_own_memory(touch, address);
+    }
 }
 
 }  // namespace

@@ -219,7 +219,8 @@ bool may_meet(Order one, Order other) {
 
 __attribute__((noinline)) void report_race(Instruction& at, Stamp now, Stamp past, const void* address) {
     Instruction& other = launch->instructions[past.instruction];
-    if (std::exchange(at.has_raced, true) & std::exchange(other.has_raced, true)) return;
+    if (at.has_raced && other.has_raced) return;
+    at.has_raced = other.has_raced = true;
     const char* doing = other.touch == Touch::Read ? "reading" : "writing";
     const char* remedy = now.block != past.block
                              ? "Give each block its own bytes, use atomics, or hand the data over with "
@@ -319,6 +320,24 @@ void access_by_pointer(const void* instruction, Touch touch, bool is_volatile, c
         if (!current_thread->place.empty()) meet(call, is_read ? Meeting::Load : Meeting::Store);
     }
     if (bytes) access(instruction, call, touch, is_volatile, address, bytes);
+}
+
+void require_own_memory(Touch touch, const void* address) {
+    constexpr uintptr_t kPageBytes = 4096, kMostArgumentBytes = 32 << 10;
+    static uintptr_t static_pages[64];
+    const auto at = reinterpret_cast<uintptr_t>(address), page = at / kPageBytes;
+    uintptr_t& known = static_pages[page % std::size(static_pages)];
+    if (current_fiber->holds(address) || (page && known == page) || current_core->fiber.holds(address)) return;
+    if (at - reinterpret_cast<uintptr_t>(current_block->body) < kMostArgumentBytes) return;
+    if (module_holding(at).path) {
+        known = page;
+        return;
+    }
+    report(Rule::OutOfBounds, Severity::Error, site_of_caller("a load or a store"),
+           format("%s %s %s", running_name().c_str(), verb_of(touch),
+                  page ? "host memory, or another thread's, which it cannot reach. Use aclrtMalloc"
+                       : "through a null pointer"));
+    stop();
 }
 
 void announce_runs() {

@@ -13,6 +13,9 @@ void access(const void* instruction, const char* call, Touch touch, bool synchro
             uint64_t bytes, uint32_t alignment = 1);
 void access_by_pointer(const void* instruction, Touch touch, bool is_volatile, const void* address, uint64_t bytes);
 
+// Outside emulated memory a thread has only its stack, its arguments and the program's constants.
+void require_own_memory(Touch touch, const void* address);
+
 // Around one run of a block's threads.
 void begin_accesses(Block& block);
 void end_accesses(Block& block);

@@ -46,13 +46,14 @@ public:
     }
 
 private:
-    static constexpr uint32_t kLargestElement = 16, kUndivided = 63;
+    static constexpr uint32_t kLargestElement = 16, kUndivided = 63, kMostDenseBytes = 512 << 20;
 
     __attribute__((noinline)) void divide(uint32_t shift) {
         // The surplus keeps the two apart in the CPU's cache too.
         const uint64_t elements = (bytes_ >> shift) + 40;
         auto* fine = static_cast<Stamp*>(map_lazily(2 * elements * sizeof(Stamp)));
-        madvise(fine, 2 * elements * sizeof(Stamp), MADV_HUGEPAGE);
+        // A very large table is often read only here and there.
+        if (bytes_ <= kMostDenseBytes) madvise(fine, 2 * elements * sizeof(Stamp), MADV_HUGEPAGE);
         for (uint64_t plane = 0; stamps_ && plane < 2; ++plane) {
             for (uint64_t element = 0; element <= bytes_ >> shift; ++element) {
                 const Stamp& whole = stamps_[plane * elements_ + (element >> (shift_ - shift))];
