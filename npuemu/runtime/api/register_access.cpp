@@ -145,12 +145,18 @@ void load_unaligned(const char* call, Register& dst, Straddle* straddle, const v
         straddle->primed[1] = operand.data + kVectorBytes;
     }
     dst.lineage = 0;
-    read_run(operand, operand.data, kVectorBytes, dst, 0, &dst);
+    // As in streams.h, the bytes that the kernel does not want are read without being announced.
+    const int64_t used = has_idle_lanes ? 0 : straddle ? advance : kVectorBytes;
+    const uint32_t wanted = std::clamp<int64_t>(used, kBlockBytes - place_in_block(src), kVectorBytes);
+    read_run(operand, operand.data, wanted, dst, 0, &dst);
+    copy_fixed<kVectorBytes>(dst.data, src);
+    copy_fixed<kVectorBytes>(dst.marks, marks_of(src));
     note_use(dst.marks, kVectorBytes, Use::Compute);
 }
 
 void store_unaligned(const char* call, void* dst, const Register& src, const void* named, Straddle* straddle,
                      int64_t bytes) {
+    has_idle_lanes |= bytes < kVectorBytes;
     const Call scope(call);
     const Operand operand = in_ub(dst, 1);
     require_range("the number of bytes", bytes, 0, kVectorBytes);

@@ -4,6 +4,7 @@
 #include "api/vector_walk.h"
 #include "machine/marks.h"
 #include "machine/predicate.h"
+#include "machine/streams.h"
 #include "npuemu/register_unit.h"
 
 namespace npuemu {
@@ -42,6 +43,7 @@ Mask::Mask() : Predicate{}, unsure{}, mark(kDefined), lineage(0) {}
 void make_mask(Mask& dst, uint32_t width, uint32_t count, uint32_t step) {
     dst = Mask();
     static_cast<Predicate&>(dst) = first_lanes(width, count, step);
+    has_idle_lanes |= count < kVectorBytes / width;
 }
 
 void combine_masks(Op op, Mask& dst, const Mask& a, const Mask& b, const Mask& enabled) {
@@ -107,6 +109,7 @@ void deinterleave_masks(uint32_t width, Mask& even, Mask& odd, const Mask& low, 
 }
 
 void mask_from_bits(Mask& dst, const Register& src, uint32_t offset, uint32_t width) {
+    has_idle_lanes = true;
     dst = Mask();
     dst.lineage = src.lineage;
     for (uint32_t bit = 0; bit < kBits; ++bit) {

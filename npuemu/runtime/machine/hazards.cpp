@@ -2,6 +2,7 @@
 
 #include "machine/core.h"
 #include "machine/report.h"
+#include "machine/streams.h"
 
 namespace npuemu {
 namespace {
@@ -23,6 +24,8 @@ Hazards hazards;
 
 void Hazards::begin_function() {
     if (depth_++ > 0) return;
+    end_streams();
+    has_idle_lanes = false;
     first_serial_ = next_serial();
     log_.clear();
     if (first_serial_ >> 31) {

@@ -199,6 +199,15 @@ void load_whole(const char* call, Register& dst, const void* src) {
 }
 
 void load_spaced(const char* call, Register& dst, const void* src, Spacing spacing, uint32_t width) {
+    if (spacing == Spacing::Everywhere && width == sizeof(int32_t)) {  // The only one that attention spends time in.
+        dst.lineage = announce_load(NPUEMU_THIS_INSTRUCTION, dst, src, width);
+        const Bytes values = reinterpret_cast<Bytes>(Words{} + *static_cast<const int32_t*>(src));
+        const Bytes marks = reinterpret_cast<Bytes>(Words{} + *reinterpret_cast<const int32_t*>(marks_of(src)));
+        fill_fixed<kVectorBytes>(dst.data, values);
+        fill_fixed<kVectorBytes>(dst.marks, marks);
+        if (any(reinterpret_cast<Bytes>(marks <= kLastComputed))) name_first_use(call, dst);
+        return;
+    }
     const uint32_t sizes[] = {width, width * kVectorBlocks, kHalf, 2 * kVectorBytes, kHalf, kHalf / 2};
     dst.lineage = announce_load(NPUEMU_THIS_INSTRUCTION, dst, src, sizes[static_cast<int>(spacing)]);
     space_out(spacing, width, dst, src);

@@ -44,7 +44,12 @@ void copy_fixed(void* dst, const void* src) {
 
 template <size_t Count>
 void fill_fixed(void* dst, Bytes value) {
-    asm("" : "+m"(value));  // Or the compiler turns this back into a string instruction.
+    // Or the compiler turns this back into a string instruction.
+#if defined(__x86_64__)
+    asm("" : "+x"(value));
+#else
+    asm("" : "+m"(value));
+#endif
     const Bytes opaque = value;
 #pragma GCC unroll 32
     for (size_t byte = 0; byte < Count; byte += kHostBytes) store_bytes(static_cast<uint8_t*>(dst) + byte, opaque);

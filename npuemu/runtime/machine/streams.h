@@ -31,6 +31,11 @@ constexpr uint32_t kStreams = 64;
 extern Stream streams[kStreams];
 extern uint64_t open_streams;  // A bit for each.
 
+// A load has no mask, so a kernel that wants part of a register also reads past its data, perhaps into a buffer that
+// another pipe is filling. That does no harm. So once the running vector function has made a mask that leaves lanes
+// out, the far end of its loads is not announced.
+extern bool has_idle_lanes;
+
 void open_stream(Stream& stream, const Stream& start, const char* call);
 void announce_streams();
 
