@@ -17,6 +17,16 @@ inline constexpr CastTrait castTrait = {};
 
 }  // namespace AscendC::Reg
 
+namespace AscendC {
+
+// Traits of the vendor's own, which its examples borrow.
+inline constexpr Reg::CastTrait layoutZMrgZ = {Reg::RegLayout::ZERO, Reg::SatMode::UNKNOWN,
+                                               Reg::MaskMergeMode::ZEROING};
+inline constexpr Reg::CastTrait LayoutZMrgZRndRSatNS = {Reg::RegLayout::ZERO, Reg::SatMode::NO_SAT,
+                                                        Reg::MaskMergeMode::ZEROING, RoundMode::CAST_RINT};
+
+}  // namespace AscendC
+
 namespace npuemu {
 
 // The types that one instruction converts `from` to (API reference, Reg::Cast).
