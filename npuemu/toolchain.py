@@ -34,8 +34,8 @@ INCLUDE_FOLDERS = (PACKAGE / "include", PACKAGE / "runtime")
 UNUSED_DAYS = 14
 
 # What CANN's CMake projects link with. Each is the emulator's runtime here.
-_LIBRARIES = """acl_rt ascend_dump ascendc_runtime ascendcl c_sec error_manager ge_common_base graph_base mmpa nnopbase
-    platform profapi register runtime tiling_api unified_dlog""".split()  # noqa: SIM905
+_LIBRARIES = """acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager ge_common_base graph_base
+    mmpa nnopbase platform profapi register runtime tiling_api unified_dlog""".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)

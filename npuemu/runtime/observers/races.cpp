@@ -8,6 +8,7 @@
 #include "machine/events.h"
 #include "machine/report.h"
 #include "machine/simd.h"
+#include "observers/rewrites.h"
 #include "observers/scalar_cache.h"
 
 namespace npuemu {
@@ -181,19 +182,22 @@ class Races : public Observer {
     }
 
     static void report_race(const Access& access, const Past& past, const uint8_t* address) {
-        if (!is_new(Rule::Race, access.site, past.site)) return;
         const Core& other = core_at(past.epoch.agent / kAgentsInCore);
         const Pipe earlier = pipe_of(past.epoch.agent);
         const bool same_core = &other == &access.core;
+        const bool may_agree = !same_core && access.pipe == Pipe::MTE3 && earlier == Pipe::MTE3 &&
+                               access.touch == Touch::Write && past.touch == Touch::Write;
+        if (!may_agree && !is_new(Rule::Race, access.site, past.site)) return;
         const std::string first = format("%s on pipe %s%s", call_at(past.site), name_of(earlier),
                                          same_core ? "" : (" of " + name_of(other)).c_str());
         const char* doing = past.touch == Touch::Read ? "reading" : "writing";
-        report(
-            Rule::Race, Severity::Error, access.site,
+        const std::string message =
             format("%s on pipe %s%s %s %s, while %s may still be %s it. %s", call_at(access.site), name_of(access.pipe),
                    same_core ? "" : (" of " + name_of(access.core)).c_str(), access.verb(), describe(address).c_str(),
-                   first.c_str(), doing, remedy(other, earlier, access.core, access.pipe).c_str()),
-            {{past.site, first + " is " + doing + " here"}});
+                   first.c_str(), doing, remedy(other, earlier, access.core, access.pipe).c_str());
+        const Related related{past.site, first + " is " + doing + " here"};
+        if (may_agree) return report_once_written(access, message, related);
+        report(Rule::Race, Severity::Error, access.site, message, {related});
     }
 
     static constexpr uint32_t kRememberedChanges = 512;
