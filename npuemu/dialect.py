@@ -183,6 +183,13 @@ def _rewrite_kernel(source: Source, entry: _Entry, options: Options, is_simt: bo
     return cubes, vectors
 
 
+def _scope_vector_functions(source: Source) -> None:
+    for at in (at for at, word in enumerate(source.words) if word == "__npuemu_simd_vf__"):
+        source.take(at, at)
+        if source.word(body := source.find(at, "{", ";")) == "{":
+            source.edited[body] = "{ const ::npuemu::VectorFunction __npuemu_scope;" + source.edited[body][1:]
+
+
 def rewrite(preprocessed: str, options: Options) -> Rewritten:
     # Unrolling is the vendor compiler's business, and marks may come between the pragma and its loop.
     source = Source(_UNROLL.sub("", preprocessed))
@@ -193,6 +200,7 @@ def rewrite(preprocessed: str, options: Options) -> Rewritten:
         _rewrite_launch(source, launch, is_pure or _has_four_arguments(source, launch))
     starts = (*_QUALIFIERS, *_BOUNDS, "__simt_vf__")
     entries = [_read_entry(source, at) for at, word in enumerate(source.words) if word in starts and source.edited[at]]
+    _scope_vector_functions(source)
     place_variables(source)
     if has_simt:
         mark_places(source, {entry.name for entry in entries})

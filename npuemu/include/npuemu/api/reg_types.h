@@ -4,6 +4,10 @@
 #include "npuemu/api/modes.h"
 #include "npuemu/register_unit.h"
 
+// npuemu/dialect.py opens the scope inside each such function, since a kernel may call one without asc_vf_call.
+#undef __simd_vf__
+#define __simd_vf__ __npuemu_simd_vf__
+
 #define __VEC_SCOPE__ if (const npuemu::VectorFunction npuemu_vector_function; !npuemu::on_cube())
 
 template <auto function, typename... Args>
