@@ -434,3 +434,11 @@ def test_quantisation_to_hifloat8(kernels):
     script.multiply(2 * values, np.eye(16))
     script.store(16, 16, 16, "hif8", mode="QF322HIF8", factor=factor_of(0.5))
     same(script.run((16, 16), "hif8"), HIF8_OF_WHOLE[values])
+
+
+@pytest.mark.parametrize("halving", [0, 1, 2])
+def test_a_result_goes_to_one_vector_core_or_is_shared(kernels, halving):
+    matrix = draw(32, 32)
+    square = matrix @ matrix
+    out = kernels("api/cube_to_ub.asc", halving, matrix=matrix.astype(np.float16), out=np.zeros(1024, np.float32))
+    same(out["out"], np.ravel(np.hsplit(square, 2) if halving == 2 else square))
