@@ -114,6 +114,7 @@ uint8_t* place_tensor(Space space, uint64_t offset, uint64_t bytes) {
                       "the API. That is safe only while no call uses them",
                       end, capacity_of(space)));
     }
+    running_core().claimed_ub = std::max<uint32_t>(running_core().claimed_ub, end);
     return reserve(space, 0, 0) + offset;
 }
 

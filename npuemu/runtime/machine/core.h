@@ -47,6 +47,7 @@ struct Core {
     uint64_t scratch_used = 0;
     bool memories_used = false;
     uint32_t streamable_bytes = 0;  // Of UB: see streams.h.
+    uint32_t claimed_ub = 0;        // Where a tensor that was placed past UB's capacity ends.
 
     int call_depth = 0;
     uint64_t call_serial = 0;

@@ -73,6 +73,7 @@ void start_block(const Team& team) {
                           paired ? active->kernel.vectors : 1};
         core->settings = {};
         core->stored.clear();
+        core->claimed_ub = 0;
         core->streamable_bytes = is_cube || !chip().is_a5() ? 0 : capacity_of(Space::UB);
         core->acquire(Pipe::S, before);
         if (used) forget_contents(core->index);

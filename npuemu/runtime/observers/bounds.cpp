@@ -37,7 +37,9 @@ class Bounds : public Observer {
         const Operand& tensor = access.operand;
         check_alignment(access, tensor.data - base, chip().alignment[space]);
         // A tensor that ends past the capacity has been judged already, where it was placed.
-        if (first < 0 || (last > chip().capacity[space] && !(tensor.end && access.past_highest() <= tensor.end))) {
+        const bool claimed = (tensor.end && access.past_highest() <= tensor.end) ||
+                             (access.space == Space::UB && last <= access.core.claimed_ub);
+        if (first < 0 || (last > chip().capacity[space] && !claimed)) {
             fatal(Rule::OutOfBounds, "it %s bytes %ld to %ld of %s, which holds %u", access.verb(), first, last,
                   name_of(access.space), chip().capacity[space]);
         }
