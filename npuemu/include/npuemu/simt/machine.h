@@ -12,6 +12,13 @@ struct dim3 {
 // An access is known by the address of its call, so a wrapper must not be shared among the lines that use it.
 #define NPUEMU_IN_PLACE __attribute__((always_inline)) inline
 
+// Clang would join the calls in two branches into one, which has no line.
+#if __has_attribute(nomerge)
+#define NPUEMU_UNMERGED __attribute__((nomerge))
+#else
+#define NPUEMU_UNMERGED
+#endif
+
 namespace npuemu::simt {
 
 constexpr uint32_t kLanes = 32, kMostThreads = 2048;
@@ -57,7 +64,7 @@ void at_statement(uint32_t number);
 // ---- Threads together. `call` names the API call for findings. ----
 
 uint32_t lane();
-void barrier(const char* call);
+NPUEMU_UNMERGED void barrier(const char* call);
 void converge(const char* call);
 void fence(const char* call, bool beyond_block);
 
