@@ -50,7 +50,6 @@ class Bounds : public Observer {
     static void overrun(const Access& access) {
         const Operand& tensor = access.operand;
         const bool harmless = access.space != Space::UB && access.lowest() >= tensor.begin &&
-                              access.operand.data < tensor.end &&
                               !reaches_neighbour(tensor, access.lowest(), access.past_highest());
         if (!is_new(Rule::OutOfBounds, access.site, harmless)) return;
         report(

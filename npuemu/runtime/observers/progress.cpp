@@ -17,6 +17,8 @@ class Progress : public Observer {
         const itimerval each_second{{1, 0}, {1, 0}};
         if (!timer_started_) setitimer(ITIMER_VIRTUAL, &each_second, nullptr);
         timer_started_ = true;
+        seen_.reset();
+        filled_ = 0;
         idle_seconds = 0;
     }
 
