@@ -14,12 +14,13 @@ from npuemu.build import Builder, BuildFailed
 from npuemu.places import Tree
 from npuemu.program import Run, run_program
 from npuemu.toolchain import Toolchain
-from portio.atomic import locked
+from portio.atomic import locked, write_atomically
 from portio.errors import InputError
 from portio.process import run_child
 
 DEFAULT_SECONDS = 600.0
 PROJECT_FILE = "CMakeLists.txt"
+LOG_FILE = "run.log"
 
 
 @dataclass(frozen=True)
@@ -128,11 +129,20 @@ def _failure(run: Run) -> str | None:
     return f"exited with status {run.process.status}{last}" if run.process.status else None
 
 
+def _keep_output(run: Run, log: Path) -> None:
+    """A log that the program wrote itself stays. One that is linked from the source folder is an earlier run's."""
+    if log.is_symlink():
+        log.unlink()
+    if not log.exists():
+        write_atomically(log, run.process.output)
+
+
 def _run_and_judge(request: Emulation, program: Path, run: Callable[..., Run]) -> Emulated:
     if request.before and (failure := _failure(run("/bin/sh", "-c", request.before))):
         gap = NotChecked(check="emulation", reason=f"the --before command {failure}")
         return Emulated(Verdict(not_checked=(gap,)), program.parent)
     main = run(program, *request.arguments)
+    _keep_output(main, program.parent / LOG_FILE)
     findings, gaps = [], []
     if not main.stopped:
         if failure := _failure(main):

@@ -144,6 +144,14 @@ def test_a_path_that_cmake_cannot_spell_is_no_fault_of_the_kernel(toolchain, tmp
     assert (verdict.outcome, "Rename" in verdict.not_checked[0].reason) == ("unchecked", True)
 
 
+@pytest.mark.parametrize(("word", "outcome"), [("fresh", "passed"), ("stale", "blocked")])
+def test_a_check_can_read_what_this_run_printed(toolchain, tmp_path, word, outcome):
+    saved(tmp_path, "stale\n", "run.log")
+    source = saved(tmp_path, PROBE + 'static const int said = std::puts("fresh");\n')
+    assert run(toolchain, source, check=f"grep {word} run.log").outcome == outcome
+    assert (tmp_path / "run.log").read_text() == "stale\n"
+
+
 def test_a_program_that_launches_nothing_has_not_passed(toolchain, tmp_path):
     assert run(toolchain, saved(tmp_path, "int main() { return 0; }\n")).outcome == "unchecked"
 

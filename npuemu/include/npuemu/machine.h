@@ -164,8 +164,6 @@ struct Product {
     bool accumulate;
 };
 
-void multiply(const Product& product);
-
 // ---- Synchronisation ----
 
 void set_flag(Pipe from, Pipe to, int64_t id);

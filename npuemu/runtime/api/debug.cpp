@@ -11,6 +11,9 @@
 namespace npuemu {
 namespace {
 
+// The Fixpipe buffer keeps only the fields of a quantisation parameter that it uses.
+constexpr uint64_t kBitsOfQuantiser = 0x7FE0FFFFE0FF;
+
 std::string formatted(std::string specification, char letter, const Printed& value) {
     using Kind = Printed::Kind;
     const double real = value.kind == Kind::Float    ? from_bits<double>(value.bits)
@@ -29,6 +32,7 @@ std::string formatted(std::string specification, char letter, const Printed& val
 std::string element(const uint8_t* data, DType type) {
     uint64_t bits = 0;
     std::memcpy(&bits, data, size_of(type));
+    if (size_of(type) == 8 && locate(data) == Space::Fixpipe) bits &= kBitsOfQuantiser;
     if (is_float(type)) return format("%f", decode(type, bits));
     const int spare = 64 - 8 * size_of(type);
     const bool is_signed = type == DType::I8 || type == DType::I16 || type == DType::I32 || type == DType::I64;
