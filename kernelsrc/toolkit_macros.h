@@ -3,6 +3,8 @@
 #define TILING_DATA_FIELD_DEF(type, name) type name;
 #define TILING_DATA_FIELD_DEF_ARR(type, count, name) type name[count];
 #define TILING_DATA_FIELD_DEF_STRUCT(type, name) type name;
-#define END_TILING_DATA_DEF };
+#define END_TILING_DATA_DEF \
+    }                       \
+    ;
 #define REGISTER_TILING_DATA_CLASS(op, name)
 #define EXTERN_IMPL_BUFPOOL(name, position, count)
