@@ -55,7 +55,7 @@ std::string heading(const void* data, DType type, uint32_t count, uint32_t label
         "double", "float8_e4m3fn", "float8_e5m2", "float8_e8m0", "hifloat8", "float4_e2m1", "float4_e1m2"};
     static const char* const kSpaces[] = {"UB", "L1", "L0A", "L0B", "L0C", "BIAS", "FIXBUF", "SSBUF", "GM", "REG"};
     const Space space = locate(data);
-    return format("DumpTensor: desc=%u, addr=0x%lx, data_type=%s, position=%s, dump_size=%u\n", label,
+    return format("DumpTensor: desc=%u, addr=0x%x, data_type=%s, position=%s, dump_size=%u\n", label,
                   space < Space::GM ? offset_of(data) : 0, kTypes[static_cast<int>(type)],
                   kSpaces[static_cast<int>(space)], count);
 }
