@@ -21,9 +21,9 @@ READ_PARTIAL = (SOFTMAX, "Reg::LoadAlign(running, partial")
 STAGE_PROBS = (SOFTMAX, "Reg::StoreAlign<T, Reg::DataCopyMode")
 STAGE_OUT = (SOFTMAX, "DIST_PACK_B32>(out")
 
-# Every wait of the kernel in the order of the source, with the two accesses that race without it.
+# Every wait of the kernel in the order of the source, with the two accesses that race without it. The barrier
+# after Fill is not among them: the emulator takes a fill of L1 as ordered on both pipes that might do it.
 WAITS = {
-    "padding-filled": (CUBE, "PipeBarrier<PIPE_MTE2>", (CUBE, "Fill(Slot"), FETCH),
     "last-scores-freed": (CUBE, "(FLAG_SCORES + slot)", None, None),
     "last-partial-freed": (CUBE, "(FLAG_PARTIAL + slot)", None, None),
     "score-operands": (CUBE, "<PIPE_MTE1>(OperandsMutex", LOAD, MMAD),
@@ -58,7 +58,7 @@ def waitless(bench):
     for file in (CUBE, VECTOR):
         lines = bench.files[file].split("\n")
         for number, line in enumerate(lines):
-            if re.search("CrossCoreWaitFlag|Mutex::Lock|PipeBarrier", line):
+            if re.search("CrossCoreWaitFlag|Mutex::Lock", line):
                 name = next(names)
                 assert WAITS[name][0] == file and WAITS[name][1] in line
                 unless = f"if (tiling_.keyLength != {FIRST_LENGTH + list(WAITS).index(name)}) "
