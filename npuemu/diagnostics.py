@@ -34,6 +34,7 @@ _NO_SUCH_FORM = re.compile(
     r"(?:no matching (?:member )?function for call to|no matching constructor for initialization of"
     r"|too (?:many|few) (?:template )?arguments (?:to function|for class template)|could not convert .* to) '(.+)'"
 )
+_A5_NAMESPACES = ("Reg", "MicroAPI", "Simt")
 # The runtime's other calls come from headers that the catalogue does not cover.
 _RUNTIME_NAME = re.compile(r"acl[a-z]*[A-Z]\w+|ACL_\w+")
 
@@ -93,6 +94,8 @@ def _judge(error: _Error, target: str) -> Finding | NotChecked:
         return error.gap(name, f"the header {name}") if is_vendors else error.finding()
     if undeclared := _undeclared(error.text):
         name, known, is_scoped = undeclared
+        if name in _A5_NAMESPACES and target != "a5":
+            return error.finding(Rule.UNSUPPORTED_ON_TARGET, f"the {name} API exists on a5, and not on {target}")
         if known and target not in known.targets:
             return error.finding(
                 Rule.UNSUPPORTED_ON_TARGET, f"{known.name} exists on {', '.join(known.targets)}, and not on {target}"

@@ -115,6 +115,7 @@ def test_builds_are_cached_by_content_and_not_by_time(toolchain, tmp_path):
         ("PipeBarrier<PIPE_S>();", "a5", "BUILD", "scalar pipe"),
         ('#include "mine.h"', "a5", "BUILD", "mine.h"),
         ("AscendC::AllocMutexID();", "a3", "UNSUPPORTED_ON_TARGET", "exists on a5"),
+        ("AscendC::Reg::MaskReg mask;", "a3", "UNSUPPORTED_ON_TARGET", "Reg API exists on a5"),
     ],
 )
 def test_a_build_error_is_the_users_fault_at_their_line(each_toolchain, tmp_path, line, target, rule, words):

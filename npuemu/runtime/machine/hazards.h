@@ -19,6 +19,7 @@ class Hazards {
 public:
     void begin_function();
     void end_function() { --depth_; }
+    bool in_function() const { return depth_ > 0; }
     void order(Traffic earlier, Traffic later);
 
     // Offsets are in UB. Returns the lineage of the loaded value.

@@ -6,6 +6,7 @@
 
 #include "machine/chip.h"
 #include "machine/events.h"
+#include "machine/hazards.h"
 #include "machine/report.h"
 #include "machine/simd.h"
 #include "observers/rewrites.h"
@@ -144,7 +145,8 @@ class Races : public Observer {
                 continue;
             }
             if (past.bytes & now.bytes) {
-                const bool ordered = access.core.follows(access.pipe, past.epoch);
+                const bool ordered = access.core.follows(access.pipe, past.epoch) ||
+                                     (waits_with_vector(access, past) && access.core.follows(Pipe::V, past.epoch));
                 const bool compatible = past.touch == now.touch && now.touch != Touch::Write;
                 if (!ordered && !compatible && !among_threads(access, past) && !synchronised_by_compiler(access, past))
                     rival = past;
@@ -160,6 +162,12 @@ class Races : public Observer {
         after.push_back(now);
     }
 
+    // A vector function's scalar code runs in the vector unit, so it waits for a copy only if that pipe does.
+    static bool waits_with_vector(const Access& access, const Past& past) {
+        const Pipe earlier = pipe_of(past.epoch.agent);
+        return access.pipe == Pipe::S && earlier != Pipe::S && earlier != Pipe::V && hazards.in_function();
+    }
+
     // Only SIMT threads reach global memory from the vector pipe. simt/accesses.cpp judges those, with their fences.
     static bool among_threads(const Access& access, const Past& past) {
         return access.space == Space::GM && access.pipe == Pipe::V && pipe_of(past.epoch.agent) == Pipe::V;
@@ -171,6 +179,7 @@ class Races : public Observer {
         const Pipe earlier = pipe_of(past.epoch.agent);
         if (!running_kernel().auto_sync || core.identity.is_cube || past.epoch.agent / kAgentsInCore != core.index)
             return false;
+        if (waits_with_vector(access, past)) return false;
         if (earlier != Pipe::S && access.pipe != Pipe::S && (earlier != Pipe::V || access.pipe != Pipe::V))
             return false;
         if (earlier == access.pipe) {
@@ -191,10 +200,11 @@ class Races : public Observer {
         const std::string first = format("%s on pipe %s%s", call_at(past.site), name_of(earlier),
                                          same_core ? "" : (" of " + name_of(other)).c_str());
         const char* doing = past.touch == Touch::Read ? "reading" : "writing";
-        const std::string message =
-            format("%s on pipe %s%s %s %s, while %s may still be %s it. %s", call_at(access.site), name_of(access.pipe),
-                   same_core ? "" : (" of " + name_of(access.core)).c_str(), access.verb(), describe(address).c_str(),
-                   first.c_str(), doing, remedy(other, earlier, access.core, access.pipe).c_str());
+        const std::string message = format(
+            "%s on pipe %s%s %s %s, while %s may still be %s it. %s", call_at(access.site), name_of(access.pipe),
+            same_core ? "" : (" of " + name_of(access.core)).c_str(), access.verb(), describe(address).c_str(),
+            first.c_str(), doing,
+            remedy(other, earlier, access.core, waits_with_vector(access, past) ? Pipe::V : access.pipe).c_str());
         const Related related{past.site, first + " is " + doing + " here"};
         if (may_agree) return report_once_written(access, message, related);
         report(Rule::Race, Severity::Error, access.site, message, {related});
