@@ -36,6 +36,8 @@ UNUSED_DAYS = 14
 # What CANN's CMake projects link with. Each is the emulator's runtime here.
 _LIBRARIES = """acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager ge_common_base graph_base
     mmpa nnopbase platform profapi register runtime tiling_api unified_dlog""".split()  # noqa: SIM905
+# The last is for benchmarks alone: a run with the checks off must never count as a pass.
+_NOT_INHERITED = ("CXXFLAGS", "CFLAGS", "LDFLAGS", "NPUEMU_CHECKS")
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Toolchain:
 
     def environment(self) -> dict[str, str]:
         """What CANN's `set_env.sh` would set."""
-        inherited = {name: value for name, value in os.environ.items() if name not in ("CXXFLAGS", "CFLAGS", "LDFLAGS")}
+        inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
         folders = [str(self.driver.parent), os.environ.get("PATH", os.defpath)]
         return inherited | {
             "ASCEND_HOME_PATH": str(self.home),

@@ -153,6 +153,11 @@ def test_a_check_can_read_what_this_run_printed(toolchain, tmp_path, word, outco
     assert (tmp_path / "run.log").read_text() == "stale\n"
 
 
+def test_the_users_environment_cannot_turn_the_checks_off(toolchain, tmp_path, monkeypatch):
+    monkeypatch.setenv("NPUEMU_CHECKS", "0")
+    assert run(toolchain, saved(tmp_path, RACY)).findings[0].rule == "RACE"
+
+
 def test_a_program_that_launches_nothing_has_not_passed(toolchain, tmp_path):
     assert run(toolchain, saved(tmp_path, "int main() { return 0; }\n")).outcome == "unchecked"
 
