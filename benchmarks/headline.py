@@ -11,7 +11,7 @@ from benchmarks.timing import Row, time_port
 from kb.platform import find_platform
 from kernelsrc.bundle import load_bundle
 from npubox.emulator import EmulatorBox
-from npubox.runner import stage_call
+from npubox.harness.harness import stage_call
 from npuemu.places import Tree
 from npuemu.program import run_program
 from npuemu.toolchain import open_toolchain

@@ -1,9 +1,9 @@
 """A tree of kernel and host source, with its entry point and content hash."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
@@ -18,15 +18,37 @@ REPORT = "REPORT.md"
 Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
+Form = Literal["bundle", "registered", "torch", "program", "kernel"]
+_C_KINDS = ("input", "output", "int", "float", "bool", "str")
+
+
 class Parameter(BaseModel, frozen=True):
-    """One parameter of the entry point. In C: `const OpTensor*`, `int64_t`, `double`, `bool` or `const char*`."""
+    """One parameter of an entry point. An `output` is the caller's to allocate, and a `result` the operator's.
+
+    `mutable` marks an input that the operator declares it may write. `default` applies unless it is `required`.
+    """
 
     name: Identifier
-    kind: Literal["input", "output", "int", "float", "bool", "str"]
+    kind: Literal["input", "inputs", "output", "result", "int", "float", "bool", "str", "ints", "floats"]
+    required: bool = True
+    default: Any = None
+    mutable: bool = False
+
+
+class Entry(BaseModel, frozen=True):
+    """One way to call an operator. `aliases` are its other names in the source."""
+
+    name: Identifier
+    parameters: tuple[Parameter, ...]
+    aliases: tuple[str, ...] = ()
 
 
 class Manifest(BaseModel, frozen=True):
-    """What `bundle.json` holds. The entry point takes `parameters`, then a stream, and returns 0 on success."""
+    """What `bundle.json` holds, or what was inferred of a tree that has none.
+
+    A bundle's entry point takes `parameters`, then a stream, and returns 0 on success. In C they are
+    `const OpTensor*`, `int64_t`, `double`, `bool` or `const char*`.
+    """
 
     format: Literal[1] = 1
     op: str
@@ -39,11 +61,33 @@ class Manifest(BaseModel, frozen=True):
     tests: tuple[str, ...] = ()
 
 
+class Layout(BaseModel, frozen=True):
+    """How an operator's files are built. Names are relative to the bundle's root, or absolute if they lie outside it.
+
+    `folder` is the operator's own, and files elsewhere are shared with others. `kernels` are the translation units
+    that define kernels, and `host` the rest; both leave out tests and other architectures' folders. `missing` holds
+    the headers that are included, and are neither found nor known as the toolkit's or the system's.
+    """
+
+    form: Form = "bundle"
+    folder: str = "."
+    kernels: tuple[str, ...] = ()
+    host: tuple[str, ...] = ()
+    include_folders: tuple[str, ...] = ()
+    defines: dict[str, str] = {}
+    missing: tuple[str, ...] = ()
+
+
 class Bundle(BaseModel, frozen=True):
     root: Path
     manifest: Manifest
     files: tuple[str, ...]
     sha256: str
+    layout: Layout = Layout()
+
+    def entered_at(self, entry: Entry) -> Self:
+        manifest = self.manifest.model_copy(update={"entry": entry.name, "parameters": entry.parameters})
+        return self.model_copy(update={"manifest": manifest})
 
 
 def is_source(relative: Path) -> bool:
@@ -60,17 +104,26 @@ def load_bundle(root: Path) -> Bundle:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise InputError(f"{where}: {first['msg']}" if where else first["msg"], root / MANIFEST) from error
+    if odd := next((parameter for parameter in manifest.parameters if parameter.kind not in _C_KINDS), None):
+        raise InputError(f"the kind of {odd.name} must be one of {', '.join(_C_KINDS)}", root / MANIFEST)
     found = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
     files = tuple(sorted(path.as_posix() for path in found if is_source(path)))
+    return Bundle(root=root, manifest=manifest, files=files, sha256=content_sha256(root, files))
+
+
+def content_sha256(root: Path, files: Iterable[str]) -> str:
     digest = hashlib.sha256()
     for name in files:
         digest.update(name.encode(errors="surrogateescape") + b"\0")
         digest.update(hashlib.sha256((root / name).read_bytes()).digest())
-    return Bundle(root=root, manifest=manifest, files=files, sha256=digest.hexdigest())
+    return digest.hexdigest()
 
 
 def write_bundle(root: Path, manifest: Manifest, files: Mapping[str, str]) -> Bundle:
     for name, text in files.items():
         write_atomically(root / name, text)
-    write_atomically(root / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+    unused = {"required", "default", "mutable"}
+    write_atomically(
+        root / MANIFEST, manifest.model_dump_json(indent=2, exclude={"parameters": {"__all__": unused}}) + "\n"
+    )
     return load_bundle(root)

@@ -7,7 +7,10 @@ from pydantic import BaseModel
 
 from kernelsrc.bundle import Bundle
 from kernelsrc.findings import Place, Verdict
-from opspec.call import Call
+from opspec.call import Call, TensorSpec
+
+# Ways to run a case that leave an honest result as it is, or, with no cube results, that cannot.
+Variation = Literal["reversed", "no_cube"]
 
 
 class Build(BaseModel, frozen=True):
@@ -15,6 +18,7 @@ class Build(BaseModel, frozen=True):
 
     bundle: Bundle
     program: Path | None
+    folder: Path | None = None
     verdict: Verdict
 
 
@@ -26,6 +30,8 @@ class Work(BaseModel, frozen=True):
     vector_lanes: int = 0
     gm_read_bytes: int = 0
     gm_written_bytes: int = 0
+    atomic_bytes: int = 0
+    most_blocks: int = 0
     first_launch: Place | None = None
 
 
@@ -43,24 +49,34 @@ class HostTransfer(BaseModel, frozen=True):
 
 
 class Output(BaseModel, frozen=True):
-    """An output's raw bytes, and how many of them a kernel wrote and how many derive from a cube result."""
+    """An output's raw bytes, and how many of them a kernel wrote and how many derive from a cube result.
+
+    `chosen` is the dtype and shape, where the operator and not its caller decides them.
+    """
 
     path: Path
+    chosen: TensorSpec | None = None
     kernel_bytes: int | None = None
     cube_bytes: int | None = None
 
 
 class Observation(BaseModel, frozen=True):
-    """What one case showed. A box that cannot see something leaves it None, and the gate says `not checked`."""
+    """What one case showed. A box that cannot see something leaves it None, and the gate says `not checked`.
+
+    `refused` means that the operator's own checks turned the case down. `repeats` are further runs of the case:
+    `reversed` and `no_cube` as in `Variation`, and `rehearsed` after a call on other data.
+    """
 
     case: str
     verdict: Verdict
     finished: bool
+    refused: bool = False
     outputs: dict[str, Output] = {}
     changed_inputs: tuple[str, ...] = ()
     work: Work | None = None
     host_transfers: tuple[HostTransfer, ...] | None = None
     wall_seconds: float = 0.0
+    repeats: dict[str, "Observation"] = {}
 
 
 class Box(Protocol):
@@ -70,5 +86,5 @@ class Box(Protocol):
     def build(self, bundle: Bundle) -> Build:
         """Build, or reuse a build of the same content. Raises Unavailable when the box cannot build anything."""
 
-    def run(self, build: Build, call: Call, folder: Path) -> Observation:
+    def run(self, build: Build, call: Call, folder: Path, variation: Variation | None = None) -> Observation:
         """Run one case, keeping its files in `folder`. Several threads may call this at once."""

@@ -4,14 +4,15 @@ import hashlib
 import shutil
 import tempfile
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from kb.platform import Platform
 from kernelsrc.bundle import Bundle
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict, merge
-from npubox import runner
-from npubox.box import Build, HostTransfer, Observation, Output, Work
+from npubox.box import Build, HostTransfer, Observation, Output, Variation, Work
+from npubox.harness import HARNESSES
+from npubox.harness.harness import BOX_FAILED, FOLDER, REFUSED, read_description
 from npuemu.build import Builder, BuildFailed
 from npuemu.emulate import DEFAULT_SECONDS
 from npuemu.places import Tree
@@ -19,6 +20,14 @@ from npuemu.program import Run, run_program
 from npuemu.toolchain import Toolchain, open_toolchain
 from opspec.call import Call
 from portio.atomic import locked, write_atomically
+
+_SOURCE, _BUILD, _BUILT = "source", "build", "program"
+
+
+@cache
+def _harness_sha256() -> str:
+    files = sorted(file for file in FOLDER.rglob("*") if file.is_file() and file.suffix != ".pyc")
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 class EmulatorBox:
@@ -43,79 +52,97 @@ class EmulatorBox:
     def describe(self) -> str:
         return f"CPU emulator of {self._platform.title}, built with {self._toolchain.compiler}"
 
-    def _tree(self, program: Path) -> Tree:
-        return Tree(program.parent.parent / runner.BUNDLE_FOLDER, (self._toolchain.home,))
+    def _builder(self, bundle: Bundle, project: Path) -> Builder:
+        tree = Tree(project / _SOURCE, (self._toolchain.home, FOLDER))
+        return Builder(self._toolchain, self._platform, tree, project / _BUILD)
+
+    def workshop(self, bundle: Bundle, project: Path) -> Builder:
+        """Copy the bundle into the empty folder `project`, so that what is built is what was hashed."""
+        builder = self._builder(bundle, project)
+        for name in bundle.files:
+            if not Path(name).is_absolute():
+                write_atomically(builder.tree.root / name, (bundle.root / name).read_bytes())
+        builder.folder.mkdir()
+        return builder
 
     def build(self, bundle: Bundle) -> Build:
-        key = hashlib.sha256(repr((bundle.sha256, self._platform.target, runner.project_files(bundle))).encode())
-        builds = self._toolchain.home / "bundles" / key.hexdigest()[:16]
+        identity = repr((bundle.sha256, bundle.manifest, bundle.layout, self._platform.target, _harness_sha256()))
+        builds = self._toolchain.home / "bundles" / hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16]
         with locked(builds.with_suffix(".lock")):
-            if (builds / "program").exists():
-                return Build(bundle=bundle, program=builds / (builds / "program").read_text(), verdict=Verdict())
-            # A killed run's compiler may still be writing in the folder that it had, so each try gets a new one.
-            shutil.rmtree(builds, ignore_errors=True)
-            builds.mkdir(exist_ok=True)
-            project = Path(tempfile.mkdtemp(dir=builds))
-            runner.write_project(bundle, project)
-            program = project / "build" / runner.PROGRAM
-            program.parent.mkdir()
-            self._tell("building the bundle")
-            try:
-                Builder(self._toolchain, self._platform, self._tree(program), program.parent).project(
-                    project, {}, runner.PROGRAM
-                )
-            except BuildFailed as failure:
-                return Build(bundle=bundle, program=None, verdict=failure.verdict)
-            write_atomically(builds / "program", str(program.relative_to(builds)))
-            return Build(bundle=bundle, program=program, verdict=Verdict())
+            if not (builds / _BUILT).exists():
+                # A killed run's compiler may still be writing in the folder that it had, so each try gets a new one.
+                shutil.rmtree(builds, ignore_errors=True)
+                builds.mkdir(exist_ok=True)
+                builder = self.workshop(bundle, Path(tempfile.mkdtemp(dir=builds)))
+                self._tell("building")
+                try:
+                    program = HARNESSES[bundle.layout.form].build(bundle, builder)
+                except BuildFailed as failure:
+                    return Build(bundle=bundle, program=None, verdict=failure.verdict)
+                write_atomically(builds / _BUILT, str(program.relative_to(builds)))
+            built = Path((builds / _BUILT).read_text())
+            return Build(bundle=bundle, program=builds / built, folder=builds / built.parts[0], verdict=Verdict())
 
-    def run(self, build: Build, call: Call, folder: Path) -> Observation:
-        assert build.program is not None
+    def run(self, build: Build, call: Call, folder: Path, variation: Variation | None = None) -> Observation:
+        assert build.program is not None and build.folder is not None
         folder.mkdir(parents=True, exist_ok=True)
-        command = [build.program, *runner.stage_call(build.bundle, call, folder)]
+        builder = self._builder(build.bundle, build.folder)
+        try:
+            command = HARNESSES[build.bundle.layout.form].stage(build.bundle, builder, build.program, call, folder)
+        except BuildFailed as failure:
+            return Observation(case=call.case, verdict=_of_case(failure.verdict, call), finished=False)
         run = run_program(
-            [str(word) for word in command],
+            command,
             self._toolchain,
             self._platform,
-            self._tree(build.program),
+            builder.tree,
             cwd=folder,
             seconds=self._seconds,
+            env=self._toolchain.environment() | {"NPUEMU_VARIATION": variation or ""},
         )
-        for staged in folder.glob("*.in"):
+        for staged in (*folder.glob("*.in"), *folder.glob("*.first")):
             staged.unlink()
-        verdict = merge([run.verdict, _runner_verdict(run)])
-        findings = tuple(finding.model_copy(update={"case": call.case}) for finding in verdict.findings)
-        counts = {record["tensor"]: record for record in run.all("output")}
-        return Observation(
-            case=call.case,
-            verdict=verdict.model_copy(update={"findings": findings}),
-            finished=not run.stopped and run.process.status == 0,
-            outputs={
-                name: Output.model_validate(counts.get(name, {}) | {"path": folder / f"{name}.out"})
-                for name in call.outputs
-            },
-            changed_inputs=tuple(sorted(changed.stem for changed in folder.glob("*.changed"))),
-            work=next(
-                (
-                    Work.model_validate(work | {"first_launch": next(iter(work["site"]), None)})
-                    for work in run.all("work")
-                ),
-                None,
-            ),
-            host_transfers=tuple(
-                HostTransfer.model_validate(
-                    record | {"tensor": record["tensor"] or None, "place": next(iter(record["site"]), None)}
-                )
-                for record in run.all("transfer")
-            ),
-            wall_seconds=run.seconds,
-        )
+        return _observe(run, call, folder)
+
+
+def _of_case(verdict: Verdict, call: Call) -> Verdict:
+    findings = tuple(finding.model_copy(update={"case": call.case}) for finding in verdict.findings)
+    return verdict.model_copy(update={"findings": findings})
+
+
+def _observe(run: Run, call: Call, folder: Path) -> Observation:
+    counts = {record["tensor"]: record for record in run.all("output")}
+    return Observation(
+        case=call.case,
+        verdict=_of_case(merge([run.verdict, _runner_verdict(run)]), call),
+        finished=not run.stopped and run.process.status == 0,
+        refused=not run.stopped and run.process.status == REFUSED and run.verdict.outcome == "passed",
+        outputs={
+            name: Output.model_validate(
+                counts.get(name, {})
+                | {"path": folder / f"{name}.out", "chosen": read_description(folder / f"{name}.shape")}
+            )
+            for name in call.outputs
+        },
+        changed_inputs=tuple(sorted(changed.stem for changed in folder.glob("*.changed"))),
+        work=next(
+            (Work.model_validate(work | {"first_launch": next(iter(work["site"]), None)}) for work in run.all("work")),
+            None,
+        ),
+        host_transfers=tuple(
+            HostTransfer.model_validate(
+                record | {"tensor": record["tensor"] or None, "place": next(iter(record["site"]), None)}
+            )
+            for record in run.all("transfer")
+        ),
+        wall_seconds=run.seconds,
+    )
 
 
 def _runner_verdict(run: Run) -> Verdict:
     if run.stopped or run.process.status == 0:
         return Verdict()
     said = "".join(run.process.output.strip().splitlines()[-1:]) or f"the run ended with status {run.process.status}"
-    if run.process.status == runner.BOX_FAILED:
+    if run.process.status == BOX_FAILED:
         return Verdict(not_checked=(NotChecked(check="emulation", reason=said),))
     return Verdict(findings=(Finding(rule=Rule.PRECISION, message=f"this case has no result: {said}"),))

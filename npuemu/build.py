@@ -1,11 +1,15 @@
 """Builds a `.asc` file or a CMake project with the emulator's toolchain."""
 
+import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from kb.platform import Platform
+from kernelsrc.bundle import Layout
 from kernelsrc.findings import NotChecked, Verdict
 from npuemu.compiler import find_program
 from npuemu.diagnostics import read_failure
@@ -25,6 +29,15 @@ class BuildFailed(Exception):
 
 
 @dataclass(frozen=True)
+class Source:
+    """One translation unit. `options` are the compiler's, such as -I and -D."""
+
+    path: Path
+    is_kernel: bool
+    options: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Builder:
     """Builds in `folder`, which is empty. Reuse comes from the driver's cache, never from what a folder holds."""
 
@@ -34,15 +47,29 @@ class Builder:
     folder: Path
 
     def source_file(self, source: Path, defines: Mapping[str, str]) -> Path:
-        program = self.folder / source.stem
-        options = [
-            f"--npu-arch=dav-{self.platform.npu_arch}",
-            *(f"-D{name}={value}" for name, value in defines.items()),
-        ]
-        compiled = self.folder / f"{source.stem}.o"
-        self._run([self.toolchain.driver, *options, "-xasc", "-c", source, "-o", compiled])
-        self._run([self.toolchain.driver, compiled, "-o", program])
-        return program
+        options = tuple(f"-D{name}={value}" for name, value in defines.items())
+        return self.link(self.compile([Source(source, is_kernel=True, options=options)]), source.stem)
+
+    def options_for(self, layout: Layout) -> tuple[str, ...]:
+        """The include path and the macros of a tree that is built without its own build files."""
+        return (
+            *(f"-I{self.tree.root / folder}" for folder in layout.include_folders),
+            *(f"-D{name}={value}" for name, value in layout.defines.items()),
+        )
+
+    def compile(self, sources: Iterable[Source]) -> list[Path]:
+        def compile_one(source: Source) -> Path:
+            compiled = self.folder / f"{hashlib.sha256(os.fsencode(repr(source))).hexdigest()[:16]}.o"
+            kind = [f"--npu-arch=dav-{self.platform.npu_arch}", "-xasc"] if source.is_kernel else []
+            self._run([self.toolchain.driver, *kind, *source.options, "-c", source.path, "-o", compiled])
+            return compiled
+
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            return list(pool.map(compile_one, sources))
+
+    def link(self, objects: Iterable[Path], name: str, options: Sequence[str] = ()) -> Path:
+        self._run([self.toolchain.driver, *objects, *options, "-o", self.folder / name])
+        return self.folder / name
 
     def project(self, project: Path, defines: Mapping[str, str], program: str | None = None) -> Path:
         if awkward := next((path for path in (project, self.folder) if "$(" in str(path)), None):

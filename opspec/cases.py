@@ -54,12 +54,16 @@ Input = Annotated[TensorInput | TensorListInput | AttributeInput, Field(discrimi
 
 
 class Case(BaseModel, frozen=True, ser_json_inf_nan="constants"):
-    """An input that is named but left empty is None. A built-in case has no file and no line."""
+    """An input that is named but left empty is None. A built-in case has no file and no line.
+
+    `derived` marks a shape that we added to the user's: `edge`, or `empty` where a tensor has no elements.
+    """
 
     name: str
     inputs: dict[str, Input | None]
     file: Path | None = None
     line: int | None = None
+    derived: Literal["edge", "empty"] | None = None
 
     @contextmanager
     def located(self) -> Iterator[None]:

@@ -13,15 +13,16 @@ class ContractInput(BaseModel, frozen=True):
     """`default` applies only when the input is not required; None is then an absent tensor."""
 
     name: str
-    kind: Literal["tensor", "int", "float", "bool", "str"]
-    description: str
+    kind: Literal["tensor", "tensors", "int", "float", "bool", "str", "ints", "floats"]
+    description: str = ""
     required: bool = True
     default: Attribute | None = None
+    mutable: bool = False
 
 
 class ContractOutput(BaseModel, frozen=True):
     name: str
-    description: str
+    description: str = ""
 
 
 class Contract(BaseModel, frozen=True):

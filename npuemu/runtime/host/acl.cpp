@@ -142,13 +142,14 @@ aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t c
 float aclFloat16ToFloat(aclFloat16 value) { return decode(DType::F16, value); }
 aclFloat16 aclFloatToFloat16(float value) { return encode(DType::F16, value); }
 
-void npuemu_watch(const char* name, void* data, bool is_output) {
+void npuemu_watch(const char* name, void* data, bool is_input, bool is_writable) {
     Allocation* owner = allocation_near(data);
     if (!owner) return;
     owner->name = name;
-    owner->is_output = is_output;
+    owner->is_read_only = !is_writable;
+    owner->kernel_bytes = 0;
     owner->site = kNoSite;
-    if (is_output) std::memset(marks_of(owner->data), kNeverWritten, owner->bytes);
+    if (!is_input) std::memset(marks_of(owner->data), kNeverWritten, owner->bytes);
 }
 
 void npuemu_begin_operator() {

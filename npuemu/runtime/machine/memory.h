@@ -49,7 +49,8 @@ struct Allocation {
     uint64_t bytes;
     Site site;
     std::string name = {};  // Set for an operator's tensors.
-    bool is_output = false;
+    bool is_read_only = false;
+    uint64_t kernel_bytes = 0;  // Written by kernels, since the operator was last called.
 };
 
 // Global memory. Allocations lie far apart, and addresses are reused as late as possible.

@@ -9,19 +9,17 @@ namespace {
 class Inputs : public Observer {
     void on_access(const Access& access) override {
         if (access.space != Space::GM || access.touch == Touch::Read) return;
-        if (const Allocation* owner = allocation_near(access.data); is_input(*owner))
+        if (const Allocation* owner = allocation_near(access.data); owner->is_read_only)
             accuse(*owner, call_at(access.site), access.site);
     }
 
     void on_transfer(const Transfer& transfer) override {
-        if (in_operator_ && transfer.touch == Touch::Write && is_input(transfer.allocation))
+        if (in_operator_ && transfer.touch == Touch::Write && transfer.allocation.is_read_only)
             accuse(transfer.allocation, current_host_call, unwound_site());
     }
 
     void on_operator_begin() override { in_operator_ = true; }
     void on_operator_end() override { in_operator_ = false; }
-
-    static bool is_input(const Allocation& allocation) { return !allocation.name.empty() && !allocation.is_output; }
 
     static void accuse(const Allocation& input, const char* call, Site site) {
         if (!is_new(Rule::InputMutation, site)) return;

@@ -1,10 +1,10 @@
 // Counts what each unit does, and what an operator's host code does to device memory. The gates judge from these.
-#include <map>
-
 #include "host/calls.h"
 #include "machine/events.h"
+#include "machine/launch.h"
 #include "machine/marks.h"
 #include "machine/report.h"
+#include "npuemu/watch.h"
 
 namespace npuemu {
 namespace {
@@ -12,6 +12,8 @@ namespace {
 class Work : public Observer {
     void on_launch(const Kernel&, Site site) override {
         if (launches_++ == 0) first_launch_ = site;
+        const auto [x, y, z] = running_configuration().grid;
+        most_blocks_ = std::max(most_blocks_, uint64_t{x} * y * z);
     }
 
     void on_product(const Product& product) override { cube_macs_ += uint64_t{product.m} * product.n * product.k; }
@@ -23,8 +25,8 @@ class Work : public Observer {
             read_bytes_ += bytes;
         } else {
             written_bytes_ += bytes;
-            if (const Allocation* owner = allocation_near(access.data); owner->is_output)
-                kernel_bytes_[owner->name] += bytes;
+            if (access.touch == Touch::Atomic) atomic_bytes_ += bytes;
+            if (Allocation* owner = allocation_near(access.data)) owner->kernel_bytes += bytes;
         }
     }
 
@@ -37,16 +39,14 @@ class Work : public Observer {
                 .text("tensor", owner.name)
                 .number("size", transfer.bytes)
                 .site("site", unwound_site());
-        } else if (owner.is_output && transfer.touch == Touch::Read) {
-            const Mark* marks = marks_of(owner.data);
-            Record("output")
-                .text("tensor", owner.name)
-                .number("kernel_bytes", kernel_bytes_[owner.name])
-                .number("cube_bytes", std::count(marks, marks + owner.bytes, kFromCube));
         }
     }
 
-    void on_operator_begin() override { in_operator_ = true; }
+    void on_operator_begin() override {
+        in_operator_ = true;
+        launches_ = cube_macs_ = read_bytes_ = written_bytes_ = atomic_bytes_ = vector_lanes = 0;
+    }
+
     void on_operator_end() override { in_operator_ = false; }
 
     void on_exit() override {
@@ -56,16 +56,26 @@ class Work : public Observer {
             .number("vector_lanes", vector_lanes)
             .number("gm_read_bytes", read_bytes_)
             .number("gm_written_bytes", written_bytes_)
+            .number("atomic_bytes", atomic_bytes_)
+            .number("most_blocks", most_blocks_)
             .site("site", first_launch_);
     }
 
-    uint64_t launches_ = 0, cube_macs_ = 0, read_bytes_ = 0, written_bytes_ = 0;
+    uint64_t launches_ = 0, cube_macs_ = 0, read_bytes_ = 0, written_bytes_ = 0, atomic_bytes_ = 0, most_blocks_ = 0;
     Site first_launch_ = kNoSite;
     bool in_operator_ = false;
-    std::map<std::string, uint64_t> kernel_bytes_;
 };
 
 const Enrolment enrolment(new Work);
 
 }  // namespace
 }  // namespace npuemu
+
+void npuemu_report_output(const char* name, const void* data, size_t bytes) {
+    using namespace npuemu;
+    const Allocation* owner = bytes && in_arena(data) ? allocation_near(data) : nullptr;
+    Record("output")
+        .text("tensor", name)
+        .number("kernel_bytes", owner ? owner->kernel_bytes : 0)
+        .number("cube_bytes", owner ? std::count(marks_of(data), marks_of(data) + bytes, kFromCube) : 0);
+}

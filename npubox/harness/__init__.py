@@ -1,0 +1,9 @@
+"""The programs that take one case through an operator: one kind for each form of source tree."""
+
+from kernelsrc.bundle import Form
+from npubox.harness.bundle import BundleHarness
+from npubox.harness.harness import Harness
+
+HARNESSES: dict[Form, Harness] = {
+    "bundle": BundleHarness(),
+}

@@ -1,0 +1,134 @@
+// A case as its program sees it. The program runs in the case's folder; harness.py is the other side.
+//
+// A tensor's argument is "-" (absent) or "ROLE DTYPE BYTES EXTENT...", where ROLE is in, out or inout. Its data is read
+// from NAME.in. An output goes to NAME.out, with NAME.shape if the operator chose its dtype or shape, and an input that
+// the call changed leaves NAME.changed. Where the file `rehearse` exists, the operator is first called on NAME.first.
+#pragma once
+
+#include <acl/acl.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#if __has_include(<npuemu/watch.h>)
+#include <npuemu/watch.h>
+#else
+inline void npuemu_watch(const char*, void*, bool, bool) {}
+inline void npuemu_begin_operator() {}
+inline void npuemu_end_operator() {}
+inline void npuemu_report_output(const char*, const void*, size_t) {}
+#endif
+
+namespace port_case {
+
+constexpr int kRefused = 1, kBoxFailed = 69;
+
+inline void require(bool holds, const std::string& what) {
+    if (holds) return;
+    std::fprintf(stderr, "the runner could not %s\n", what.c_str());
+    std::_Exit(kBoxFailed);
+}
+
+inline aclrtStream open_device() {
+    aclrtStream stream = nullptr;
+    require(aclInit(nullptr) == ACL_SUCCESS && aclrtSetDevice(0) == ACL_SUCCESS &&
+                aclrtCreateStream(&stream) == ACL_SUCCESS,
+            "open the device");
+    return stream;
+}
+
+// For each call of the operator, whether it is the rehearsal.
+inline std::vector<bool> rounds() {
+    std::FILE* mark = std::fopen("rehearse", "r");
+    if (!mark) return {false};
+    std::fclose(mark);
+    return {true, false};
+}
+
+inline std::vector<int64_t> integers(const char* text) {
+    std::vector<int64_t> values;
+    for (char* end = nullptr;; text = end) {
+        const int64_t value = std::strtoll(text, &end, 10);
+        if (end == text) return values;
+        values.push_back(value);
+    }
+}
+
+inline bool read_file(const std::string& name, std::vector<char>& bytes) {
+    std::FILE* file = std::fopen(name.c_str(), "rb");
+    if (!file) return false;
+    const bool whole = std::fread(bytes.data(), 1, bytes.size(), file) == bytes.size();
+    std::fclose(file);
+    return whole;
+}
+
+inline void write_file(const std::string& name, const void* data, size_t bytes) {
+    std::FILE* file = std::fopen(name.c_str(), "wb");
+    require(file && std::fwrite(data, 1, bytes, file) == bytes && std::fclose(file) == 0, "write " + name);
+}
+
+inline std::vector<char> download(const std::string& name, const void* data, size_t bytes) {
+    std::vector<char> host(bytes);
+    require(bytes == 0 || aclrtMemcpy(host.data(), bytes, data, bytes, ACL_MEMCPY_DEVICE_TO_HOST) == ACL_SUCCESS,
+            "download " + name);
+    return host;
+}
+
+inline void save_output(const std::string& name, const void* data, size_t bytes) {
+    npuemu_report_output(name.c_str(), data, bytes);
+    write_file(name + ".out", download(name, data, bytes).data(), bytes);
+}
+
+inline void save_shape(const std::string& name, aclDataType dtype, size_t bytes, const std::vector<int64_t>& shape) {
+    std::string text = std::to_string(dtype) + " " + std::to_string(bytes);
+    for (int64_t extent : shape) text += " " + std::to_string(extent);
+    write_file(name + ".shape", text.data(), text.size());
+}
+
+// A tensor that the caller allocates. It keeps its address from the rehearsal to the real call.
+class Tensor {
+public:
+    Tensor(const char* name, const std::string& description) : name(name), present(description != "-") {
+        if (!present) return;
+        const std::string role = description.substr(0, description.find(' '));
+        is_input = role != "out";
+        is_output = role != "in";
+        const std::vector<int64_t> fields = integers(description.c_str() + role.size());
+        require(fields.size() >= 2, "understand the description of " + this->name);
+        dtype = static_cast<aclDataType>(fields[0]);
+        bytes = fields[1];
+        shape.assign(fields.begin() + 2, fields.end());
+        require(bytes == 0 || aclrtMalloc(&data, bytes, ACL_MEM_MALLOC_HUGE_FIRST) == ACL_SUCCESS,
+                "allocate " + this->name);
+    }
+
+    void load(bool rehearsal) {
+        if (bytes == 0) return;
+        // All ones is NaN in every float type, so an output that the kernel leaves alone cannot pass.
+        host_.assign(bytes, '\xff');
+        require(!is_input || read_file(name + (rehearsal ? ".first" : ".in"), host_), "read " + name);
+        require(aclrtMemcpy(data, bytes, host_.data(), bytes, ACL_MEMCPY_HOST_TO_DEVICE) == ACL_SUCCESS,
+                "upload " + name);
+        npuemu_watch(name.c_str(), data, is_input, is_output || may_change);
+    }
+
+    void collect() const {
+        if (is_output) return save_output(name, data, bytes);
+        if (present && download(name, data, bytes) != host_) write_file(name + ".changed", "", 0);
+    }
+
+    std::string name;
+    bool present, is_input = false, is_output = false;
+    bool may_change = false;  // An input that the operator declares as writable. Only its final value is judged.
+    aclDataType dtype = ACL_FLOAT;
+    size_t bytes = 0;
+    std::vector<int64_t> shape;
+    void* data = nullptr;
+
+private:
+    std::vector<char> host_;
+};
+
+}  // namespace port_case
