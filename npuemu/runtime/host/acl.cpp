@@ -65,6 +65,12 @@ aclError aclrtGetDeviceInfo(uint32_t, aclrtDevAttr attr, int64_t* value) {
     return give<int64_t>(value, attr == ACL_DEV_ATTR_VECTOR_CORE_NUM ? chip().vector_cores : chip().cube_cores);
 }
 
+aclError aclGetDeviceCapability(uint32_t, aclDeviceInfo deviceInfo, int64_t* value) {
+    if (deviceInfo == ACL_DEVICE_INFO_L2_SIZE)
+        give_up("aclGetDeviceCapability", "the emulator does not model the size of L2", unwound_site());
+    return give<int64_t>(value, deviceInfo == ACL_DEVICE_INFO_AI_CORE_NUM ? chip().cube_cores : chip().vector_cores);
+}
+
 aclError aclrtCreateEvent(aclrtEvent* event) { return give<void*>(event, &handle); }
 aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
 aclError aclrtDestroyEvent(aclrtEvent) { return ACL_SUCCESS; }
