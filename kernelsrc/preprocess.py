@@ -23,12 +23,13 @@ _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 
 
 class Unreadable(Exception):
-    """Source that cannot be turned into a syntax tree."""
+    """Source that cannot be turned into a syntax tree. `header` is the include, if the cause is a missing one."""
 
-    def __init__(self, place: Place, cause: str) -> None:
+    def __init__(self, place: Place, cause: str, header: str | None = None) -> None:
         super().__init__(f"{place.file}:{place.line}: {cause}")
         self.place = place
         self.cause = cause
+        self.header = header
 
 
 @dataclass
@@ -38,6 +39,8 @@ class Expansion:
     lines: list[str] = field(default_factory=list)
     origins: list[tuple[str, int]] = field(default_factory=list)
     includes: list[tuple[Place, str]] = field(default_factory=list)
+    # Live includes that name no file of the tree, as they are spelled after macros.
+    unresolved: list[tuple[Place, str]] = field(default_factory=list)
 
 
 def expansions(
@@ -190,5 +193,7 @@ class _Pass:
         tail = "/" + re.sub(r"^(\.\./)+", "", posixpath.normpath(name))
         found = [file for file in self.files if f"/{file}".endswith(tail) and file != here.file]
         if not found and name.startswith(("/", "../")):
-            raise Unreadable(here, f"the included file {name} is not among the source files")
+            raise Unreadable(here, f"the included file {name} is not among the source files", name)
+        if not found:
+            self.result.unresolved.append((here, name))
         return found

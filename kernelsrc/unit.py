@@ -45,6 +45,7 @@ class Unit:
     def __init__(self, file: str, expansion: Expansion) -> None:
         self.file = file
         self.includes = expansion.includes
+        self.unresolved = expansion.unresolved
         self._origins = expansion.origins
         self._syntax = parse("\n".join(expansion.lines) + "\n")
         if error := self._syntax.first_error():
@@ -110,6 +111,8 @@ def read_units(file: str, files: Collection[str], read: Callable[[str], str], np
             for expansion in expansions(file, files, read, predefined):
                 if (key := tuple(expansion.lines)) not in units:
                     units[key] = Unit(file, expansion)
+                else:
+                    units[key].unresolved += expansion.unresolved
     except RecursionError as error:
         raise Unreadable(Place(file=file, line=1), "the source is nested too deeply") from error
     return list(units.values())
