@@ -1,6 +1,7 @@
 """The default box: this machine, with the emulator as its toolchain and its chip."""
 
 import hashlib
+import os
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -13,13 +14,14 @@ from kernelsrc.findings import Finding, NotChecked, Rule, Verdict, merge
 from npubox.box import Build, HostTransfer, Observation, Output, Variation, Work
 from npubox.harness import HARNESSES
 from npubox.harness.harness import BOX_FAILED, FOLDER, REFUSED, read_description
-from npuemu.build import Builder, BuildFailed
+from npuemu.build import Builder, BuildFailed, Confinement
 from npuemu.emulate import DEFAULT_SECONDS
 from npuemu.places import Tree
 from npuemu.program import Run, run_program
 from npuemu.toolchain import Toolchain, open_toolchain
 from opspec.call import Call
 from portio.atomic import locked, write_atomically
+from portio.sandbox import Sandbox
 
 _SOURCE, _BUILD, _BUILT = "source", "build", "program"
 
@@ -53,8 +55,11 @@ class EmulatorBox:
         return f"CPU emulator of {self._platform.title}, built with {self._toolchain.compiler}"
 
     def _builder(self, bundle: Bundle, project: Path) -> Builder:
-        tree = Tree(project / _SOURCE, (self._toolchain.home, FOLDER))
-        return Builder(self._toolchain, self._platform, tree, project / _BUILD)
+        tree = Tree(project / _SOURCE, (self._toolchain.home, FOLDER, project))
+        outside = {Path(name).parent for name in bundle.files if Path(name).is_absolute()}
+        own_cache = self._toolchain.home / "trees" / hashlib.sha256(os.fsencode(bundle.root)).hexdigest()[:16]
+        confinement = Confinement((FOLDER, *sorted(outside)), own_cache)
+        return Builder(self._toolchain, self._platform, tree, project / _BUILD, confinement)
 
     def workshop(self, bundle: Bundle, project: Path) -> Builder:
         """Copy the bundle into the empty folder `project`, so that what is built is what was hashed."""
@@ -98,7 +103,8 @@ class EmulatorBox:
             builder.tree,
             cwd=folder,
             seconds=self._seconds,
-            env=self._toolchain.environment() | {"NPUEMU_VARIATION": variation or ""},
+            env=self._toolchain.environment(confined=True) | {"NPUEMU_VARIATION": variation or ""},
+            sandbox=Sandbox(readable=(build.folder,)),
         )
         for staged in (*folder.glob("*.in"), *folder.glob("*.first")):
             staged.unlink()

@@ -13,8 +13,8 @@ from kernelsrc.bundle import Layout
 from kernelsrc.findings import NotChecked, Verdict
 from npuemu.compiler import find_program
 from npuemu.diagnostics import read_failure
-from npuemu.places import Tree
-from npuemu.toolchain import Toolchain
+from npuemu.places import GENERATED_ALIAS, TREE_ALIAS, Tree
+from npuemu.toolchain import PACKAGE, SHARED_CACHES, Toolchain
 from portio.errors import InputError, unknown_name
 from portio.process import cpu_count, run_child
 
@@ -38,13 +38,25 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Confinement:
+    """`readable` are folders of headers outside the tree. `cache` keeps the objects of the tree's own CMake build."""
+
+    readable: tuple[Path, ...]
+    cache: Path
+
+
+@dataclass(frozen=True)
 class Builder:
-    """Builds in `folder`, which is empty. Reuse comes from the driver's cache, never from what a folder holds."""
+    """Builds in `folder`, which is empty. Reuse comes from the driver's cache, never from what a folder holds.
+
+    With `confinement`, the tree is a copy whose parent folder is the build's own, and no more than that is writable.
+    """
 
     toolchain: Toolchain
     platform: Platform
     tree: Tree
     folder: Path
+    confinement: Confinement | None = None
 
     def source_file(self, source: Path, defines: Mapping[str, str]) -> Path:
         options = tuple(f"-D{name}={value}" for name, value in defines.items())
@@ -76,6 +88,9 @@ class Builder:
             gap = NotChecked(check="build", reason=f"CMake cannot build with '$(' in a path. Rename {awkward}")
             raise BuildFailed(Verdict(not_checked=(gap,)), "")
         cmake = find_program("cmake")
+        if self.confinement:
+            # A tree's own build cannot fill the shared cache, so the usual header is precompiled for it.
+            self.compile([Source(PACKAGE / "probe.asc", is_kernel=True)])
         query = self.folder / ".cmake" / "api" / "v1" / "query" / "codemodel-v2"
         query.parent.mkdir(parents=True, exist_ok=True)
         query.touch()
@@ -115,10 +130,25 @@ class Builder:
         return name, programs[name]
 
     def _run(self, command: list[str | Path], project: Path | None = None) -> None:
-        environment = self.toolchain.environment() | {"LC_ALL": "C", "NPUEMU_ARCH": str(self.platform.npu_arch)}
-        done = run_child(command, cwd=self.folder, env=environment, seconds=BUILD_SECONDS)
-        if done.timed_out:
-            gap = NotChecked(check="build", reason=f"the build did not end in {BUILD_SECONDS} s")
+        environment = self.toolchain.environment(confined=bool(self.confinement))
+        environment |= {"LC_ALL": "C", "NPUEMU_ARCH": str(self.platform.npu_arch)}
+        sandbox = None
+        if self.confinement:
+            around, caches = self.tree.root.parent, [self.toolchain.home / name for name in SHARED_CACHES]
+            environment["NPUEMU_ALIASES"] = json.dumps({str(self.tree.root): TREE_ALIAS, str(around): GENERATED_ALIAS})
+            if project:
+                caches = [self.confinement.cache / name for name in SHARED_CACHES]
+                environment["NPUEMU_OWN_CACHE"] = str(self.confinement.cache)
+            for cache in caches:
+                cache.mkdir(parents=True, exist_ok=True)
+            programs = [find_program(name) for name in ("cmake", "ninja")] if project else []
+            sandbox = self.toolchain.confine(
+                (*self.confinement.readable, *programs, self.tree.root), (around, self.folder, *caches)
+            )
+        done = run_child(command, cwd=self.folder, env=environment, seconds=BUILD_SECONDS, sandbox=sandbox)
+        if done.timed_out or done.out_of_memory:
+            limit = f"did not end in {BUILD_SECONDS} s" if done.timed_out else "took over half of this machine's memory"
+            gap = NotChecked(check="build", reason=f"the build {limit}")
             raise BuildFailed(Verdict(not_checked=(gap,)), done.output)
         if done.status != 0:
             raise BuildFailed(read_failure(done.output, self.tree, self.platform.target, project), done.output)

@@ -100,6 +100,10 @@ class Driver:
         self.compiler: str = settings["compiler"]
         self.is_clang: bool = settings["is_clang"]
         self.half_flags: list[str] = settings["half_flags"]
+        # A build that runs a tree's own commands may read the shared cache, and writes only to one of its own.
+        self.own_cache = Path(os.environ.get("NPUEMU_OWN_CACHE") or home)
+        # Folders that are given fixed names, so that one source is compiled once wherever its copies lie.
+        self.aliases: dict[str, str] = json.loads(os.environ.get("NPUEMU_ALIASES") or "{}")
 
     def run(self, *arguments: str | Path) -> bytes:
         return _run(self.compiler, *arguments)
@@ -134,7 +138,7 @@ class Driver:
 
     def join_twins(self, vector: Path, cube: Path) -> Path:
         """Both define the same names, with other meanings. So all that the cube's object defines is renamed."""
-        joined = vector.with_name(f"{vector.stem}-{cube.name}")
+        joined = self.own_cache / "objects" / f"{vector.stem}-{cube.name}"
         with locked(joined.with_suffix(".lock")), tempfile.TemporaryDirectory(dir=joined.parent) as folder:
             if not joined.exists():
                 names, renamed, draft = (Path(folder, name) for name in ("names", "cube.o", "draft.o"))
@@ -150,7 +154,11 @@ class Driver:
     def preprocess(self, source: Path, options: list[str]) -> str:
         # Latin-1 carries any encoding through unchanged. The working folder stays out, for the cache's sake.
         here = [] if self.is_clang else ["-fno-working-directory"]
-        return self.run(*options, *here, "-E", "-x", "c++", source.absolute()).decode("latin-1")
+        here += [f"-fmacro-prefix-map={folder}/=" for folder in self.aliases if "=" not in folder]
+        text = self.run(*options, *here, "-E", "-x", "c++", source.absolute())
+        for folder, alias in self.aliases.items():
+            text = text.replace(b' "%s/' % os.fsencode(folder), b' "%s/' % alias.encode())
+        return text.decode("latin-1")
 
     def simt_flags(self) -> list[str]:
         """The checks of threads need each access's alignment, and whether it is volatile. g++ 10 cannot tell that."""
@@ -168,11 +176,14 @@ class Driver:
 
     def cached(self, kind: str, suffix: str, text: str, flags: list[str], *, keep_source: bool = False) -> Path:
         content = text.encode("latin-1")
-        source = self.home / kind / hashlib.sha256(os.fsencode("\0".join(flags)) + content).hexdigest()[:32]
+        name = hashlib.sha256(os.fsencode("\0".join(flags)) + content).hexdigest()[:32]
+        if self.own_cache != self.home and (shared := self.home / kind / f"{name}{suffix}").exists():
+            return shared
+        source = self.own_cache / kind / name
         built = source.with_suffix(suffix)
         with locked(source.with_suffix(".lock")):
             if not built.exists():
-                draft = source.with_suffix(f".{os.getpid()}.part")
+                draft = source.with_suffix(f".{os.urandom(8).hex()}.part")
                 try:
                     source.write_bytes(content)
                     self.run(*flags, source, "-o", draft)

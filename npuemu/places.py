@@ -14,6 +14,9 @@ from npuemu.compiler import find_program
 # An executable or library, and an offset in it.
 Frame = tuple[str, int]
 
+# What a confined build calls the user's tree, and the folder around it, in which the rest is generated.
+TREE_ALIAS, GENERATED_ALIAS = "/npuemu-tree", "/npuemu-generated"
+
 _SYSTEM_HEADER = re.compile(r"^/usr/(include|lib)/|/include/c\+\+/|/lib/(gcc|clang)/")
 
 
@@ -26,7 +29,14 @@ class Tree:
 
     def place(self, file: str, line: int) -> Place | None:
         path = Path(os.path.normpath(file))
-        if line <= 0 or not path.is_absolute() or _SYSTEM_HEADER.search(str(path)):
+        if path.is_relative_to(TREE_ALIAS):
+            path = self.root / path.relative_to(TREE_ALIAS)
+        if (
+            line <= 0
+            or path.is_relative_to(GENERATED_ALIAS)
+            or not path.is_absolute()
+            or _SYSTEM_HEADER.search(str(path))
+        ):
             return None
         inside = [folder for folder in (self.root, *self.foreign) if path.is_relative_to(folder)]
         if inside and max(inside, key=lambda folder: len(folder.parts)) != self.root:

@@ -14,6 +14,7 @@ from kernelsrc.findings import Finding, NotChecked, Place, Rule, Verdict
 from npuemu.places import Frame, Tree, resolve
 from npuemu.toolchain import Toolchain
 from portio.process import Finished, run_child
+from portio.sandbox import Sandbox
 
 # In the order of `Space` in include/npuemu/machine.h.
 _MEMORIES = ("ub", "l1", "l0a", "l0b", "l0c", "bias", "fixpipe")
@@ -93,6 +94,8 @@ def _verdict(records: list[Record], process: Finished, seconds: float) -> Verdic
     if not any(record["kind"] == "stopped" for record in records):
         if process.timed_out:
             findings["time"] = Finding(rule=Rule.DEADLOCK, message=f"the program did not end in {seconds:g} s")
+        elif process.out_of_memory:
+            gaps.append(NotChecked(check="emulation", reason="the program took over half of this machine's memory"))
         elif process.status == -signal.SIGKILL:
             gaps.append(NotChecked(check="emulation", reason="the program was killed, perhaps for want of memory"))
         elif process.status < 0:
@@ -111,14 +114,17 @@ def run_program(
     seconds: float,
     echo: int | None = None,
     env: Mapping[str, str] | None = None,
+    sandbox: Sandbox | None = None,
 ) -> Run:
+    """`sandbox` need not name the toolchain or `cwd`. With one, `env` should come from `environment(confined=True)`."""
+    sandbox = sandbox and toolchain.confine(sandbox.readable, (*sandbox.writable, cwd))
     with tempfile.NamedTemporaryFile(prefix=".npuemu-", suffix=".jsonl", dir=cwd) as report:
-        environment = {**(env or toolchain.environment())} | {
+        environment = {**(env or toolchain.environment(confined=bool(sandbox)))} | {
             "NPUEMU_CHIP": _describe_chip(platform),
             "NPUEMU_REPORT": report.name,
         }
         start = time.perf_counter()
-        process = run_child(command, cwd=cwd, env=environment, seconds=seconds, echo=echo)
+        process = run_child(command, cwd=cwd, env=environment, seconds=seconds, echo=echo, sandbox=sandbox)
         elapsed = time.perf_counter() - start
         records = _read_records(report.read().decode(errors="replace"), tree)
     stopped = process.status < 0 or process.timed_out or any(record["kind"] == "stopped" for record in records)

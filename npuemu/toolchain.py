@@ -10,7 +10,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ from npuemu.compiler import Compiler, find_compiler, find_program, vector_flags
 from portio.atomic import locked, write_atomically
 from portio.errors import Unavailable
 from portio.process import cpu_count, run_child
+from portio.sandbox import Sandbox, clean_environment
 
 PACKAGE = Path(__file__).parent
 RUNTIME_FLAGS = [
@@ -32,12 +33,22 @@ RUNTIME_FLAGS = [
 ]
 INCLUDE_FOLDERS = (PACKAGE / "include", PACKAGE / "runtime")
 UNUSED_DAYS = 14
+SHARED_CACHES = ("objects", "headers")
+_INSTALLED = ("bin", "cmake", "include", "lib64", "driver.json")
 
 # What CANN's CMake projects link with. Each is the emulator's runtime here.
 _LIBRARIES = """acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager ge_common_base graph_base
     mmpa nnopbase platform profapi register runtime tiling_api unified_dlog""".split()  # noqa: SIM905
 # The last is for benchmarks alone: a run with the checks off must never count as a pass.
-_NOT_INHERITED = ("CXXFLAGS", "CFLAGS", "LDFLAGS", "NPUEMU_CHECKS")
+_NOT_INHERITED = (
+    "CXXFLAGS",
+    "CFLAGS",
+    "LDFLAGS",
+    "NPUEMU_CHECKS",
+    "NPUEMU_VARIATION",
+    "NPUEMU_OWN_CACHE",
+    "NPUEMU_ALIASES",
+)
 
 
 @dataclass(frozen=True)
@@ -49,9 +60,19 @@ class Toolchain:
     def driver(self) -> Path:
         return self.home / "bin" / "bisheng"
 
-    def environment(self) -> dict[str, str]:
+    def confine(self, readable: Iterable[Path], writable: Iterable[Path]) -> Sandbox:
+        """A sandbox in which the toolchain works. It does not show what was built for other trees."""
+        ours = [self.home / name for name in (*_INSTALLED, *SHARED_CACHES, f"{platform.machine()}-linux")]
+        programs = (self.compiler.path, find_program("addr2line"))
+        prefixes = {folder for path in programs for folder in (path.parent, path.resolve().parent.parent)}
+        code = [PACKAGE, PACKAGE.parent / "portio"]
+        prefixes -= {Path("/"), Path.home()}
+        return Sandbox((*ours, *code, *sorted(prefixes), *readable), tuple(writable))
+
+    def environment(self, *, confined: bool = False) -> dict[str, str]:
         """What CANN's `set_env.sh` would set."""
-        inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+        given = clean_environment() if confined else os.environ
+        inherited = {name: value for name, value in given.items() if name not in _NOT_INHERITED}
         folders = [str(self.driver.parent), os.environ.get("PATH", os.defpath)]
         return inherited | {
             "ASCEND_HOME_PATH": str(self.home),
@@ -124,7 +145,8 @@ def _install(toolchain: Toolchain, tell: Callable[[str], None]) -> None:
         if ours and not (home / "include" / spelling).exists():
             write_atomically(home / "include" / spelling, f"#include <{ours}>\n")
     write_atomically(home / "include" / "npuemu" / "capacities.h", _capacities())
-    (home / "lib64").mkdir()
+    for name in ("lib64", *SHARED_CACHES):
+        (home / name).mkdir()
     _build_runtime(compiler, home, tell)
     for name in _LIBRARIES:
         (home / "lib64" / f"lib{name}.so").symlink_to("libnpuemu.so")

@@ -1,17 +1,22 @@
-"""Child processes with a time limit, which end with everything that they started."""
+"""Child processes with limits on time and memory, which end with everything that they started."""
 
 import os
 import resource
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from portio.sandbox import Sandbox, clean_environment, why_unconfined
+
 KEPT_OUTPUT_BYTES = 1 << 20
 _GRACE_SECONDS = 3
+_WATCH_SECONDS = 0.25
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 
 _running: set[int] = set()
 _starting = threading.Lock()
@@ -24,6 +29,7 @@ class Finished:
     status: int
     output: str
     timed_out: bool
+    out_of_memory: bool = False
 
 
 def cpu_count() -> int:
@@ -48,8 +54,15 @@ def run_child(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     echo: int | None = None,
+    sandbox: Sandbox | None = None,
 ) -> Finished:
-    """Run `command`, copying its output to the descriptor `echo`. At the limit it gets SIGXCPU, then SIGKILL."""
+    """Run `command`, copying its output to the descriptor `echo`. At the limit it gets SIGXCPU, then SIGKILL.
+
+    With a `sandbox`, its memory is limited too, and by default it inherits no variable that could hold a secret.
+    """
+    is_wrapped = sandbox is not None and why_unconfined() is None
+    if sandbox:
+        command, env = sandbox.wrap(command, cwd), clean_environment() if env is None else env
     with _starting:
         child = subprocess.Popen(
             command,
@@ -64,17 +77,20 @@ def run_child(
     output = bytearray()
     reader = threading.Thread(target=_collect, args=(child, output, echo), daemon=True)
     reader.start()
-    timed_out = False
+    timed_out = out_of_memory = False
     try:
         # The kernel keeps this limit even if this process is killed.
         budget = int(seconds * cpu_count()) + _GRACE_SECONDS
         with suppress(OSError, ValueError):
             resource.prlimit(child.pid, resource.RLIMIT_CPU, (budget, budget))
             resource.prlimit(child.pid, resource.RLIMIT_CORE, (0, 0))
-        child.wait(seconds)
+        out_of_memory = not _wait_within(child, seconds, sandbox.memory_bytes if sandbox else None)
     except subprocess.TimeoutExpired:
         timed_out = True
-        _signal_group(child.pid, signal.SIGXCPU)
+        # Bubblewrap's own two processes would die of it, and take the program down before it has said where it is.
+        for process in _family(child.pid)[2 if is_wrapped else 0 :]:
+            with suppress(OSError):
+                os.kill(process, signal.SIGXCPU)
         with suppress(subprocess.TimeoutExpired):
             child.wait(_GRACE_SECONDS)
     finally:
@@ -82,7 +98,44 @@ def run_child(
         _running.discard(child.pid)
         child.wait()
         reader.join(_GRACE_SECONDS)
-    return Finished(child.returncode, output.decode(errors="replace"), timed_out)
+    status = child.returncode
+    if is_wrapped and 128 < status <= 128 + signal.SIGSYS:  # Bubblewrap reports a signal as a shell does.
+        status = 128 - status
+    return Finished(status, output.decode(errors="replace"), timed_out, out_of_memory)
+
+
+def _wait_within(child: "subprocess.Popen[bytes]", seconds: float, memory_bytes: int | None) -> bool:
+    """False if the child outgrew its memory. The emulator reserves 256 GiB of addresses, so no rlimit can serve."""
+    deadline = time.monotonic() + seconds
+    while memory_bytes is not None and time.monotonic() + _WATCH_SECONDS < deadline:
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_WATCH_SECONDS)
+            return True
+        if resident_bytes(child.pid) > memory_bytes:
+            return False
+    child.wait(max(deadline - time.monotonic(), 0))
+    return True
+
+
+def _family(leader: int) -> list[int]:
+    """A process and its descendants, parents first."""
+    parents = {}
+    for entry in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, IndexError):
+            parents[int(entry.name)] = int((entry / "stat").read_bytes().rpartition(b")")[2].split()[1])
+    family = [leader]
+    for process in family:
+        family += [child for child, parent in parents.items() if parent == process]
+    return family
+
+
+def resident_bytes(leader: int) -> int:
+    """The memory that a process and its descendants hold."""
+    pages = 0
+    for process in _family(leader):
+        with suppress(OSError, IndexError):
+            pages += int(Path(f"/proc/{process}/statm").read_bytes().split()[1])
+    return pages * _PAGE_BYTES
 
 
 def _signal_group(group: int, number: int) -> None:

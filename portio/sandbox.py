@@ -20,6 +20,7 @@ class Sandbox:
 
     readable: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
+    memory_bytes: int = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
 
     def wrap(self, command: Sequence[str | Path], cwd: Path | None = None) -> list[str]:
         """`command` inside bubblewrap, or as it is where that does not work."""

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "machine/report.h"
 
@@ -19,6 +20,9 @@ Chip read_chip() {
         whole = std::sscanf(text, "%u %u%n", &read.capacity[space], &read.alignment[space], &used) == 2;
     }
     if (!whole) give_up("emulation", "NPUEMU_CHIP does not describe a chip. Start this program with `port emulate`");
+    const char* variation = std::getenv("NPUEMU_VARIATION");
+    read.reverses_blocks = variation && !std::strcmp(variation, "reversed");
+    read.spoils_products = variation && !std::strcmp(variation, "no_cube");
     return read;
 }
 

@@ -14,6 +14,9 @@ struct Chip {
     uint32_t capacity[kOnChipSpaces], alignment[kOnChipSpaces];
     char soc[64];
 
+    // Variations of a run, by which a gate learns what a result depends on.
+    bool reverses_blocks, spoils_products;
+
     bool is_a5() const { return arch == 3510; }
 };
 

@@ -260,6 +260,8 @@ void multiply(const Product& product, const ProductMode& mode) {
     left.resize(std::max<size_t>(left.size(), a.count * pitch));
     panel.resize(std::max<size_t>(panel.size(), depth * kFractalRows));
     widen(product.a_type, a.data, left.data(), a.count * pitch);
+    // Other numbers of the same size, so that the rest of the kernel still runs as it would.
+    if (chip().spoils_products) std::transform(left.begin(), left.end(), left.begin(), [](float x) { return 1 - x; });
 
     const Scales a_scales{companion_of(product.a, kBytesPerScale), product.k / kScaledRun, mode.gemv};
     const Scales b_scales{companion_of(product.b, kBytesPerScale), product.k / kScaledRun, false};

@@ -137,7 +137,8 @@ void run_blocks() {
     for (bool busy = true; busy;) {
         const uint64_t progress_before = progress;
         bool moved = busy = false;
-        for (const Team& team : active->teams) {
+        for (size_t turn = 0, teams = active->teams.size(); turn < teams; ++turn) {
+            const Team& team = active->teams[chip().reverses_blocks ? teams - 1 - turn : turn];
             moved |= advance(team);
             if (finished(team) && active->next_block < active->blocks) start_block(team);
             busy |= !finished(team);
