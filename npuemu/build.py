@@ -84,6 +84,13 @@ class Builder:
         return self.folder / name
 
     def project(self, project: Path, defines: Mapping[str, str], program: str | None = None) -> Path:
+        programs = self.configure(project, defines)
+        name = _choose_program(programs, program, project)
+        self.make(project, [name])
+        return programs[name]
+
+    def configure(self, project: Path, defines: Mapping[str, str]) -> dict[str, Path]:
+        """Returns the project's programs by their targets' names."""
         if awkward := next((path for path in (project, self.folder) if "$(" in str(path)), None):
             gap = NotChecked(check="build", reason=f"CMake cannot build with '$(' in a path. Rename {awkward}")
             raise BuildFailed(Verdict(not_checked=(gap,)), "")
@@ -107,27 +114,17 @@ class Builder:
         }
         settings = [f"-D{name}={value}" for name, value in variables.items()]
         self._run([cmake, "-G", "Ninja", "-S", project, "-B", self.folder, "--no-warn-unused-cli", *settings], project)
-        name, path = self._choose_program(project, program)
-        self._run([cmake, "--build", self.folder, "--target", name, "--parallel", str(cpu_count())], project)
-        return path
-
-    def _choose_program(self, project: Path, wanted: str | None) -> tuple[str, Path]:
         replies = (self.folder / ".cmake" / "api" / "v1" / "reply").glob("target-*.json")
         targets = [json.loads(reply.read_bytes()) for reply in sorted(replies)]
-        programs = {
+        return {
             target["name"]: self.folder / target["artifacts"][0]["path"]
             for target in targets
             if target["type"] == "EXECUTABLE" and not target.get("imported")
         }
-        if wanted is not None and wanted not in programs:
-            raise InputError(unknown_name("program", wanted, programs), project)
-        if wanted is None and len(programs) > 1:
-            raise InputError(f"builds several programs. Choose one with --program: {', '.join(programs)}", project)
-        if not programs:
-            gap = NotChecked(check="emulation", reason=f"{project} builds no program with a `main` to run")
-            raise BuildFailed(Verdict(not_checked=(gap,)), "")
-        name = wanted or next(iter(programs))
-        return name, programs[name]
+
+    def make(self, project: Path, targets: Sequence[str]) -> None:
+        options = ["--target", *targets, "--parallel", str(cpu_count())]
+        self._run([find_program("cmake"), "--build", self.folder, *options], project)
 
     def _run(self, command: list[str | Path], project: Path | None = None) -> None:
         environment = self.toolchain.environment(confined=bool(self.confinement))
@@ -152,3 +149,14 @@ class Builder:
             raise BuildFailed(Verdict(not_checked=(gap,)), done.output)
         if done.status != 0:
             raise BuildFailed(read_failure(done.output, self.tree, self.platform.target, project), done.output)
+
+
+def _choose_program(programs: Mapping[str, Path], wanted: str | None, project: Path) -> str:
+    if wanted is not None and wanted not in programs:
+        raise InputError(unknown_name("program", wanted, programs), project)
+    if wanted is None and len(programs) > 1:
+        raise InputError(f"builds several programs. Choose one with --program: {', '.join(programs)}", project)
+    if not programs:
+        gap = NotChecked(check="emulation", reason=f"{project} builds no program with a `main` to run")
+        raise BuildFailed(Verdict(not_checked=(gap,)), "")
+    return wanted or next(iter(programs))
