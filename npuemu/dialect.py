@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from npuemu.arguments import note_arguments
 from npuemu.convergence import mark_places
 from npuemu.storage import place_variables, without_spaces
 from npuemu.tokens import MARKER, Source
@@ -178,6 +179,7 @@ def _rewrite_kernel(source: Source, entry: _Entry, options: Options, is_simt: bo
     opening, closing = f"{{ ::npuemu::launch({kernel}, [=]() mutable -> void ", "); }"
     if options.twin:
         opening, closing = _as_twin(source, entry, kernel, options.twin)
+    opening = "{" + note_arguments(source, entry.parameters) + opening[1:]
     source.edited[entry.body] = opening + source.edited[entry.body]
     source.edited[end] += closing
     return cubes, vectors

@@ -61,18 +61,21 @@ def locate_source(path: Path) -> Path:
     return sources[0]
 
 
-def _link_entries(root: Path, folder: Path) -> None:
+def link_entries(root: Path, folder: Path, *, relative: bool = False) -> None:
     """Let a command name the source folder's files from `folder`, while new files stay out of the source."""
     for entry in root.iterdir():
         if not entry.name.startswith(".") and entry.name != "build" and not os.path.lexists(folder / entry.name):
-            (folder / entry.name).symlink_to(entry)
+            (folder / entry.name).symlink_to(os.path.relpath(entry, folder) if relative else entry)
 
 
-def _script_environment(toolchain: Toolchain) -> dict[str, str]:
-    """A program's data scripts need NumPy and ml_dtypes. Where the user's `python3` lacks them, ours stands in."""
-    environment = toolchain.environment()
+def script_environment(toolchain: Toolchain, *, confined: bool = False) -> dict[str, str]:
+    """A program's data scripts need NumPy and ml_dtypes. Where the user's `python3` lacks them, ours stands in.
+
+    A sandbox shows only ours.
+    """
+    environment = toolchain.environment(confined=confined)
     probe = "import importlib.util as u, sys; sys.exit(not (u.find_spec('numpy') and u.find_spec('ml_dtypes')))"
-    if run_child(["/usr/bin/env", "python3", "-c", probe], env=environment, seconds=30).status != 0:
+    if confined or run_child(["/usr/bin/env", "python3", "-c", probe], env=environment, seconds=30).status != 0:
         environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environment["PATH"]])
     return environment
 
@@ -102,10 +105,10 @@ def emulate(
                 program = builder.source_file(source, request.defines)
         except BuildFailed as failure:
             return Emulated(failure.verdict, builder.folder)
-        _link_entries(root, workspace)
-        _link_entries(root, program.parent)
+        link_entries(root, workspace)
+        link_entries(root, program.parent)
         tell(f"running {program.name} in {program.parent}")
-        env = _script_environment(toolchain)
+        env = script_environment(toolchain)
 
         def run(*command: str | Path) -> Run:
             return run_program(
@@ -122,14 +125,14 @@ def emulate(
         return _run_and_judge(request, program, run)
 
 
-def _failure(run: Run) -> str | None:
+def failure_of(run: Run) -> str | None:
     if run.process.timed_out:
         return "ran past the time limit"
     last = "".join(f": {line.strip()[:300]}" for line in run.process.output.strip().splitlines()[-1:])
     return f"exited with status {run.process.status}{last}" if run.process.status else None
 
 
-def _keep_output(run: Run, log: Path) -> None:
+def keep_output(run: Run, log: Path) -> None:
     """A log that the program wrote itself stays. One that is linked from the source folder is an earlier run's."""
     if log.is_symlink():
         log.unlink()
@@ -138,16 +141,16 @@ def _keep_output(run: Run, log: Path) -> None:
 
 
 def _run_and_judge(request: Emulation, program: Path, run: Callable[..., Run]) -> Emulated:
-    if request.before and (failure := _failure(run("/bin/sh", "-c", request.before))):
+    if request.before and (failure := failure_of(run("/bin/sh", "-c", request.before))):
         gap = NotChecked(check="emulation", reason=f"the --before command {failure}")
         return Emulated(Verdict(not_checked=(gap,)), program.parent)
     main = run(program, *request.arguments)
-    _keep_output(main, program.parent / LOG_FILE)
+    keep_output(main, program.parent / LOG_FILE)
     findings, gaps = [], []
     if not main.stopped:
-        if failure := _failure(main):
+        if failure := failure_of(main):
             findings.append(Finding(rule=Rule.PRECISION, message=f"the program {failure}"))
-        elif request.check and (failure := _failure(run("/bin/sh", "-c", request.check))):
+        elif request.check and (failure := failure_of(run("/bin/sh", "-c", request.check))):
             findings.append(Finding(rule=Rule.PRECISION, message=f"the --check command {failure}"))
         elif not any(work["launches"] for work in main.all("work")):
             gaps.append(NotChecked(check="emulation", reason="the program ended without launching a kernel"))
