@@ -3,7 +3,10 @@
 from kernelsrc.bundle import Form
 from npubox.harness.bundle import BundleHarness
 from npubox.harness.harness import Harness
+from npubox.harness.program import ProgramHarness
 
 HARNESSES: dict[Form, Harness] = {
     "bundle": BundleHarness(),
+    "program": ProgramHarness(),
+    "kernel": ProgramHarness(),
 }
