@@ -173,7 +173,8 @@ class SourceTree:
                 default=None,
             )
 
-        if is_toolkit_header(name):
+        # The toolkit's log/ and util/ have names that a project may well give to headers of its own.
+        if is_toolkit_header(name) and not name.startswith(("log/", "util/")):
             # A repository may hold stand-ins for the toolkit's headers, or the headers themselves.
             return nearest(self._near) if name.startswith("aclnn_") else None
         given = (_beside(f"{folder}/", name) for folder in self._include_paths)
