@@ -1,12 +1,14 @@
 """Builds the programs of a tree that has its own `main`: by its CMake project, or else from its sources."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from kernelsrc.bundle import Bundle
 from kernelsrc.findings import NotChecked, Verdict
 from kernelsrc.tree import SOURCES, SourceTree
+from npubox.harness.program_scripts import documented_variables
 from npuemu.build import Builder, BuildFailed, Source
 from npuemu.emulate import PROJECT_FILE
 from portio.errors import InputError, unknown_name
@@ -15,6 +17,7 @@ from portio.text import read_text
 _MAIN = re.compile(r"\bmain\s*\(")
 _KERNEL = re.compile(r"\b__global__\b|<<<")
 _PROJECT = re.compile(r"^\s*project\s*\(", re.IGNORECASE | re.MULTILINE)
+_REFUSES = re.compile(r"CMake Error at .* \(message\)")
 _CACHED = re.compile(r"^(\w+):\w+=(.*)$", re.MULTILINE)
 
 
@@ -33,16 +36,16 @@ def build_programs(bundle: Bundle, builder: Builder, wanted: str | None = None) 
     if not (project / PROJECT_FILE).is_file() or not _PROJECT.search(read_text(project / PROJECT_FILE)):
         return Programs(_from_sources(bundle, builder, wanted), dict(bundle.layout.defines))
     try:
-        targets = builder.configure(project, bundle.layout.defines)
+        targets, gaps = _configure(builder, project, bundle.layout.defines)
     except BuildFailed as failure:
+        reason = f"the CMake project could not be configured: {_cause(failure)}"
         # A project may lean on CMake files of the toolkit or of its repository, which is no fault of its kernels.
-        try:
-            paths = _from_sources(bundle, builder, wanted)
-        except BuildFailed:
-            raise failure from None
-        said = [*(each.message for each in failure.verdict.findings), *(g.reason for g in failure.verdict.not_checked)]
-        reason = f"the project could not be configured, so its sources were built without it: {said[0]}"
-        return Programs(paths, dict(bundle.layout.defines), (NotChecked(check="CMake", reason=reason, required=False),))
+        with suppress(BuildFailed):
+            if not _REFUSES.search(failure.output):
+                gap = NotChecked(check="CMake", reason=f"{reason}. Its sources were built without it", required=False)
+                return Programs(_from_sources(bundle, builder, wanted), dict(bundle.layout.defines), (gap,))
+        gap = NotChecked(check="build", reason=f"{reason}. `defines` in port.toml sets a project's variables")
+        raise BuildFailed(Verdict(not_checked=(gap,)), failure.output) from None
     if not targets:
         return Programs(_from_sources(bundle, builder, wanted), dict(bundle.layout.defines))
     chosen = _chosen(targets, wanted, bundle)
@@ -51,7 +54,29 @@ def build_programs(bundle: Bundle, builder: Builder, wanted: str | None = None) 
     settings = (
         _CACHED.findall(cache.read_text("utf-8", "replace")) if cache.is_file() and not cache.is_symlink() else []
     )
-    return Programs(tuple(chosen.values()), dict(settings) | bundle.layout.defines)
+    return Programs(tuple(chosen.values()), dict(settings) | bundle.layout.defines, gaps)
+
+
+def _configure(
+    builder: Builder, project: Path, defines: dict[str, str]
+) -> tuple[dict[str, Path], tuple[NotChecked, ...]]:
+    """A project that insists on a variable, such as a scenario, gets the value that its README gives first."""
+    try:
+        return builder.configure(project, defines), ()
+    except BuildFailed as failure:
+        asked = set(re.findall(r"\w+", _cause(failure))) - defines.keys()
+        assumed = {name: value for name, value in documented_variables(project).items() if name in asked}
+        if not assumed or not _REFUSES.search(failure.output):
+            raise
+    settings = ", ".join(f"{name}={value}" for name, value in assumed.items())
+    reason = f"the project was built only with {settings}, from its README. `defines` in port.toml gives other values"
+    return builder.configure(project, assumed | defines), (NotChecked(check="CMake", reason=reason, required=False),)
+
+
+def _cause(failure: BuildFailed) -> str:
+    verdict = failure.verdict
+    said = [*(each.message for each in verdict.findings), *(gap.reason for gap in verdict.not_checked)]
+    return said[0].removeprefix("CMake: ").rstrip(".")
 
 
 def _chosen(programs: dict[str, Path], wanted: str | None, bundle: Bundle) -> dict[str, Path]:

@@ -6,6 +6,7 @@ A tree never names a command here. Its README or shell script gives only the arg
 import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from string import Template
 
@@ -15,6 +16,7 @@ from portio.text import read_text
 DATA_SCRIPT, CHECK_SCRIPT = "gen_data.py", "verify_result.py"
 
 _GUIDES = ("README*", "*.sh")
+_SETTING = re.compile(r"(?:^\s*|\s-D)([A-Z][A-Z0-9_]*)=(\w[\w.-]*)(?=[\s;]|$)", re.MULTILINE)
 _END_OF_COMMAND = re.compile(r"\s#|[;|&<>`\\]")
 
 
@@ -37,6 +39,11 @@ def check_command(project: Path, folder: Path, variables: Mapping[str, str]) -> 
     return ["python3", script, *arguments]
 
 
+def documented_variables(project: Path) -> dict[str, str]:
+    """The first plain value that each variable is given, as `NAME=1` or `-DNAME=1`."""
+    return dict(reversed(_SETTING.findall(_guides(project))))
+
+
 def _find(project: Path, name: str) -> str | None:
     return next((f"../{path}" for path in (f"scripts/{name}", name) if (project / path).is_file()), None)
 
@@ -44,15 +51,18 @@ def _find(project: Path, name: str) -> str | None:
 def _documented(project: Path, script: str, variables: Mapping[str, str]) -> list[str] | None:
     """The arguments of the first call of `script` whose variables are all known."""
     call = re.compile(rf"\bpython[\d.]*\s+\S*\b{re.escape(script)}(.*)")
-    for guide in (file for pattern in _GUIDES for file in sorted(project.glob(pattern)) if not file.is_symlink()):
+    for rest in call.findall(_guides(project)):
         try:
-            calls = call.findall(read_text(guide))
-        except InputError:
+            words = [Template(word).substitute(variables) for word in shlex.split(_END_OF_COMMAND.split(rest)[0])]
+        except (KeyError, ValueError):
             continue
-        for rest in calls:
-            try:
-                words = [Template(word).substitute(variables) for word in shlex.split(_END_OF_COMMAND.split(rest)[0])]
-            except (KeyError, ValueError):
-                continue
-            return [re.sub(r"dav-\d+", lambda arch: variables.get("NPU_ARCH", arch[0]), word) for word in words]
+        return [re.sub(r"dav-\d+", lambda arch: variables.get("NPU_ARCH", arch[0]), word) for word in words]
     return None
+
+
+def _guides(project: Path) -> str:
+    texts = []
+    for guide in (file for pattern in _GUIDES for file in sorted(project.glob(pattern)) if not file.is_symlink()):
+        with suppress(InputError):
+            texts.append(read_text(guide))
+    return "\n".join(texts)

@@ -102,6 +102,16 @@ def test_the_vendors_scripts_run_with_no_flag(own_check):
     assert said(own_check(PROJECT | {"axpy.asc": edited(FILES, WRONG)})) == "verify_result.py exited with status 1"
 
 
+def test_a_variable_that_a_project_insists_on_comes_from_its_readme_or_is_asked_for(own_check):
+    insists = 'if(NOT COUNT)\nmessage(FATAL_ERROR "set COUNT")\nendif()'
+    project = PROJECT["CMakeLists.txt"].replace('set(COUNT 32 CACHE STRING "")', insists)
+    files = PROJECT | {"axpy.asc": edited(FILES), "CMakeLists.txt": project}
+    verdict = own_check(files)
+    assert (verdict.outcome, "set COUNT. `defines`" in said(verdict)) == ("unchecked", True)
+    verdict = own_check(files | {"README.md": "    COUNT=16\n" + PROJECT["README.md"]})
+    assert (verdict.outcome, "only with COUNT=16" in said(verdict)) == ("passed", True)
+
+
 def test_data_that_was_never_made_is_no_fault_until_the_user_makes_it(own_check):
     files = {"axpy.asc": edited(FILES), "make.py": PROJECT["scripts/gen_data.py"]}
     verdict = own_check(files, {"COUNT": "32"})
