@@ -8,8 +8,8 @@ from tree_sitter import Node
 
 from kernelsrc.syntax import name_of, text
 
-_UNARY: dict[str, Callable[[int], int]] = {"!": operator.not_, "-": operator.neg, "+": operator.pos, "~": operator.inv}
-_BINARY: dict[str, Callable[[int, int], int | None]] = {
+UNARY: dict[str, Callable[[int], int]] = {"!": operator.not_, "-": operator.neg, "+": operator.pos, "~": operator.inv}
+BINARY: dict[str, Callable[[int, int], int | None]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -40,18 +40,18 @@ def constant(node: Node | None, lookup: Callable[[str], int | None] = lambda nam
         case "true" | "false":
             return int(node.type == "true")
         case "number_literal":
-            return _integer(text(node))
+            return small_integer(text(node))
         case "identifier" | "qualified_identifier":
             return lookup(name_of(node))
         case "parenthesized_expression" | "condition_clause" if node.named_child_count == 1:
             return constant(node.named_children[0], lookup)
-        case "unary_expression" if sign in _UNARY:
+        case "unary_expression" if sign in UNARY:
             value = constant(node.child_by_field_name("argument"), lookup)
-            return None if value is None else _UNARY[sign](value)
-        case "binary_expression" if sign in _BINARY:
+            return None if value is None else UNARY[sign](value)
+        case "binary_expression" if sign in BINARY:
             left, right = (constant(node.child_by_field_name(side), lookup) for side in ("left", "right"))
             if left is not None and right is not None:
-                return _BINARY[sign](left, right)
+                return BINARY[sign](left, right)
             if sign == "&&" and 0 in (left, right):
                 return 0
             if sign == "||" and (left or right):
@@ -59,11 +59,15 @@ def constant(node: Node | None, lookup: Callable[[str], int | None] = lambda nam
     return None
 
 
-def _integer(literal: str) -> int | None:
+def integer(literal: str) -> int | None:
     digits = literal.replace("'", "").rstrip("uUlL")
     try:
-        value = int(digits, 8 if re.fullmatch(r"0\d+", digits) else 0)
+        return int(digits, 8 if re.fullmatch(r"0\d+", digits) else 0)
     except ValueError:
         return None
-    # Arithmetic on unsigned and 64-bit literals wraps, which Python's does not.
-    return value if abs(value) < 1 << 31 else None
+
+
+def small_integer(literal: str) -> int | None:
+    """Arithmetic on unsigned and 64-bit literals wraps, which Python's does not."""
+    value = integer(literal)
+    return value if value is not None and abs(value) < 1 << 31 else None

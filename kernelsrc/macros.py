@@ -1,126 +1,176 @@
-"""Macro expansion that keeps every line where it was."""
+"""Macro expansion, on shielded source, that keeps every line where it was."""
 
 import re
-from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
-from kernelsrc.syntax import LITERAL
+from kernelsrc.shield import offsets, quote, spaced, words
 
-MAX_EXPANDED_TOKENS = 1_000_000
+MAX_EXPANDED_BYTES = 16 << 20
+MAX_EXPANSIONS = 100_000
+MAX_DEPTH = 200
 
-_TOKEN = re.compile(rf"{LITERAL}|\w+|##|\\\n|[ \t]+|.", re.DOTALL)
-_DEFINITION = re.compile(r"(\w+)(?:\(([^)]*)\))?(.*)", re.DOTALL)
-
-# A token, and the macros that produced it and so may not expand it again.
-Token = tuple[str, frozenset[str]]
+_DEFINITION = re.compile(rb"(\w+)(?:\(([^)]*)\))?(.*)", re.DOTALL)
+_BODY_PART = re.compile(rb"(\s*##\s*|#\s*\w+|\w+)")
+_OPEN = re.compile(rb"\s*\(")
+_PUNCTUATION = re.compile(rb"[(),]")
+_LAST_WORD = re.compile(rb"\b(\w+)\s*$")
+_OPTIONAL = re.compile(rb"__VA_OPT__\s*\(((?:[^()]|\([^()]*\))*)\)")
+# Ends a name that its own expansion produced, so that no later scan expands it.
+_SPENT = b"_0spent0_"
 
 
 class MacroError(Exception):
+    """`offset` is where the outermost macro stands in the source."""
+
+    offset = 0
+
+
+class Unclosed(MacroError):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Macro:
-    body: tuple[str, ...]
-    parameters: tuple[str, ...] | None = None
+    body: bytes
+    parameters: tuple[bytes, ...] | None = None
     variadic: bool = False
 
+    @cached_property
+    def parts(self) -> list[bytes]:
+        """The body, cut at parameters and at the operators # and ##."""
+        parts = [b""]
+        for part in _BODY_PART.split(self.body):
+            tight = part.replace(b" ", b"").replace(b"\t", b"")
+            if tight == b"##" or tight.removeprefix(b"#") in (self.parameters or ()):
+                parts += [tight, b""]
+            else:
+                parts[-1] += part
+        return [part for part in parts if part]
 
-def split_tokens(source: str) -> list[str]:
-    return [match[0] for match in _TOKEN.finditer(source)]
+    @cached_property
+    def with_rest(self) -> "Macro":
+        return Macro(_OPTIONAL.sub(rb"\1", self.body), self.parameters, self.variadic)
+
+    @cached_property
+    def without_rest(self) -> "Macro":
+        return Macro(_OPTIONAL.sub(b"", self.body), self.parameters, self.variadic)
 
 
-def define(definition: str) -> tuple[str, Macro]:
+def define(definition: bytes) -> tuple[bytes, Macro]:
     """Read what follows `#define`."""
     match = _DEFINITION.match(definition)
     if match is None:
         raise MacroError("#define has no name")
     name, listed, body = match.groups()
-    tokens = split_tokens(body.strip())
-    tight = tuple(
-        token
-        for index, token in enumerate(tokens)
-        if not (token.isspace() and (tokens[index - 1] in ("#", "##") or tokens[index + 1] == "##"))
-    )
+    body = b" ".join(body.split())
     if listed is None:
-        return name, Macro(tight)
-    parameters = tuple(part.strip(" \t.") or "__VA_ARGS__" for part in listed.split(",") if part.strip())
-    return name, Macro(tight, parameters, listed.rstrip().endswith("..."))
+        return name, Macro(body)
+    parameters = tuple(part.strip(b" \t.") or b"__VA_ARGS__" for part in listed.split(b",") if part.strip())
+    return name, Macro(body, parameters, listed.rstrip().endswith(b"..."))
 
 
 class Expander:
-    """Expands with the macros as they stand at each call. None stands for a macro known to be undefined."""
+    """Expands one text. `seen` gathers every word whose definition, or lack of one, shaped the result."""
 
-    def __init__(self, macros: Mapping[str, Macro | None]) -> None:
+    def __init__(self, macros: Mapping[bytes, Macro]) -> None:
         self._macros = macros
-        self._produced = 0
+        self.seen: set[bytes] = set()
+        self._bytes = self._count = self._depth = 0
 
-    def expand(self, source: str) -> str:
-        if not any(self._macros.get(word) for word in set(re.findall(r"\w+", source))):
-            return source
-        return "".join(word for word, _ in self._rescan((word, frozenset()) for word in split_tokens(source)))
-
-    def _rescan(self, tokens: Iterable[Token]) -> list[Token]:
-        pending, done = deque(tokens), []
-        while pending:
-            word, hidden = token = pending.popleft()
-            macro = None if word in hidden else self._macros.get(word)
-            if macro is None:
-                done.append(token)
+    def expand(self, code: bytes, active: tuple[bytes, ...] = ()) -> bytes:
+        """`active` are the macros whose expansion `code` is a part of."""
+        present = words(code)
+        self.seen |= present
+        names = self._macros.keys() & present
+        if not names:
+            return code
+        gapped = spaced(code)
+        done, at = [], 0
+        self._depth += 1
+        for start, name in sorted((offset, word) for word in names for offset in offsets(word, gapped)):
+            if start < at:
                 continue
-            arguments, newlines = ([], 0) if macro.parameters is None else _take_arguments(pending, macro)
-            if arguments is None:
-                done.append(token)
-                continue
-            body = [(part, inner | hidden | {word}) for part, inner in self._substitute(macro, arguments)]
-            self._produced += len(body) + 1
-            if self._produced > MAX_EXPANDED_TOKENS:
-                raise MacroError(f"macros expand to more than {MAX_EXPANDED_TOKENS:,} tokens")
-            pending.extendleft(reversed([*body, *[("\n", hidden)] * newlines]))
-        return done
+            try:
+                made, end = self._replace(name, code, start + len(name), active)
+            except MacroError as error:
+                error.offset = start
+                raise
+            done += [code[at:start], made]
+            at = end
+        self._depth -= 1
+        result = b"".join([*done, code[at:]])
+        return result if self._depth else result.replace(_SPENT, b"")
 
-    def _substitute(self, macro: Macro, arguments: list[list[Token]]) -> list[Token]:
-        bound = {name: arguments[i] if i < len(arguments) else [] for i, name in enumerate(macro.parameters or ())}
-        result: list[Token] = []
-        for before, word, after in zip(("", *macro.body), macro.body, (*macro.body[1:], ""), strict=False):
-            if word == "##" or (word == "#" and after in bound):
-                continue
-            piece = bound.get(word, [(word, frozenset())])
-            if before == "#" and word in bound:
-                spelled = "".join(part for part, _ in piece).replace("\\", "\\\\").replace('"', '\\"')
-                piece = [(f'"{spelled}"', frozenset())]
-            elif before == "##" and result and result[-1][0] == ",":
-                # GNU C drops the comma before an empty `##__VA_ARGS__`.
-                result = result if piece else result[:-1]
-            elif before == "##" and result and piece:
-                piece = [(result.pop()[0].strip() + piece[0][0], frozenset()), *piece[1:]]
-            elif word in bound and after != "##":
-                piece = self._rescan(piece)
-            result += piece
-        return result
+    def _replace(self, name: bytes, code: bytes, at: int, active: tuple[bytes, ...]) -> tuple[bytes, int]:
+        """What the name that ends at `at` becomes, and where its arguments end."""
+        if name in active:
+            return name + _SPENT, at
+        macro, end = self._macros[name], at
+        arguments: list[bytes] = []
+        if macro.parameters is not None:
+            if not (opening := _OPEN.match(code, at)):
+                return name, at
+            arguments, end = _arguments(code, opening.end(), macro)
+            if end < 0:
+                if self._depth > 1:
+                    return name, at
+                raise Unclosed(f"the arguments of {name.decode()} are not closed")
+        if self._depth > MAX_DEPTH:
+            raise MacroError(f"macros are nested more than {MAX_DEPTH} deep")
+        body = self._substitute(macro, arguments, active)
+        self._count += 1
+        self._bytes += len(body)
+        if self._bytes > MAX_EXPANDED_BYTES or self._count > MAX_EXPANSIONS:
+            raise MacroError(f"macros expand to more than {MAX_EXPANDED_BYTES >> 20} MiB or {MAX_EXPANSIONS:,} times")
+        made = self.expand(body, (*active, name))
+        newlines = b"\n" * code.count(b"\n", at, end)
+        if _OPEN.match(code, end) and (last := _LAST_WORD.search(made[-200:])) and last[1] in self._macros:
+            # The expansion ends in the name of a macro whose arguments follow it.
+            self._depth += 1
+            rest, end = self._replace(last[1], code, end, active)
+            self._depth -= 1
+            made = made[: -len(last[0])] + rest
+        return made + newlines, end
+
+    def _substitute(self, macro: Macro, arguments: list[bytes], active: tuple[bytes, ...]) -> bytes:
+        parameters = macro.parameters or ()
+        bound = dict.fromkeys(parameters, b"") | dict(zip(parameters, arguments, strict=False))
+        if macro.variadic and b"__VA_OPT__" in macro.body:
+            macro = macro.with_rest if bound[parameters[-1]] else macro.without_rest
+        expanded: dict[bytes, bytes] = {}
+        made = bytearray()
+        parts = macro.parts
+        for before, part, after in zip((b"", *parts), parts, (*parts[1:], b""), strict=False):
+            if part not in bound:
+                if part != b"##":
+                    made += quote(bound[part[1:]]) if part[0] == 0x23 and part[1:] in bound else part
+            elif before == b"##" and made.endswith(b",") and not bound[part]:
+                made.pop()  # GNU C drops the comma before an empty `##__VA_ARGS__`.
+            elif b"##" in (before, after):
+                made += bound[part].replace(_SPENT, b"")
+            else:
+                if part not in expanded:
+                    expanded[part] = self.expand(bound[part], active)
+                # A space keeps two signs, as in `-x` of `-1`, from becoming one.
+                made += b" " + expanded[part] if made.endswith((b"-", b"+")) else expanded[part]
+        return bytes(made)
 
 
-def _take_arguments(pending: deque[Token], macro: Macro) -> tuple[list[list[Token]] | None, int]:
-    """Remove a call's arguments from `pending`, and count the lines that they spanned."""
-    if next((word for word, _ in pending if word.strip("\\ \t\n")), "") != "(":
-        return None, 0
-    arguments: list[list[Token]] = [[]]
-    depth = newlines = 0
-    while pending:
-        word, hidden = pending.popleft()
-        newlines += word.count("\n")
-        word = word.replace("\\\n", "").replace("\n", " ")
-        depth -= word == ")"
-        if depth == 0 and word == ")":
-            for argument in arguments:
-                while argument and not argument[-1][0].strip():
-                    argument.pop()
-            return arguments, newlines
-        in_tail = macro.variadic and len(arguments) == len(macro.parameters or ())
-        if depth == 1 and word == "," and not in_tail:
-            arguments.append([])
-        elif depth and (arguments[-1] or word.strip()):
-            arguments[-1].append((word, hidden))
-        depth += word == "("
-    raise MacroError("a macro's arguments are not closed")
+def _arguments(code: bytes, start: int, macro: Macro) -> tuple[list[bytes], int]:
+    """A call's arguments on one line, and where it ends, or -1 if it does not."""
+    found: list[bytes] = []
+    depth, last = 0, len(macro.parameters or ()) - 1 if macro.variadic else -1
+    for match in _PUNCTUATION.finditer(code, start):
+        sign = match[0]
+        if sign == b"(":
+            depth += 1
+        elif depth:
+            depth -= sign == b")"
+        elif sign == b")" or len(found) != last:
+            found.append(b" ".join(code[start : match.start()].split()))
+            start = match.end()
+            if sign == b")":
+                return found, start
+    return found, -1

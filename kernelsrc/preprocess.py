@@ -1,199 +1,335 @@
 """Translation units: includes followed within a tree, macros expanded, dead `#if` branches removed."""
 
-import json
-import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from kernelsrc.constants import constant
+from kernelsrc.compilers import Side, is_the_compilers, predefined
+from kernelsrc.conditions import BadTest, Flags, Test, flags_for, read_test
+from kernelsrc.directives import Directive, Run, Unreadable, scan
 from kernelsrc.findings import Place
-from kernelsrc.macros import Expander, Macro, MacroError, define
-from kernelsrc.syntax import COMMENT, LITERAL, parse, walk
+from kernelsrc.includes import Includes
+from kernelsrc.macros import Expander, Macro, MacroError, Unclosed, define
+from kernelsrc.shield import shield, unshield, words
 
-MAX_CONFIGURATIONS = 64
-MAX_INCLUDE_DEPTH = 40
-MAX_LINES = 1_000_000
+__all__ = ["Expansion", "Preprocessor", "Unreadable"]
 
-_COMMENT_OR_LITERAL = re.compile(rf"(?P<comment>{COMMENT})|{LITERAL}|\w+", re.DOTALL)
-_DIRECTIVE = re.compile(r"(?<!\\\n)^(?:[ \t]|\\\n)*#[ \t]*(\w*)((?:\\\n|[^\n])*)", re.MULTILINE)
-_DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
+MAX_CONFIGURATIONS = 512
+MAX_INCLUDE_DEPTH = 100
+MAX_INCLUDES = 50_000
+MAX_UNIT_BYTES = 32 << 20
 
+_DEFINED = re.compile(rb"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
+_HAS_INCLUDE = re.compile(rb'\b__has_include\s*\(\s*["<]([^">]*)[">]\s*\)')
+# Keeps a flag's name from the expander.
+_FLAG = b"_0flag0_"
 
-class Unreadable(Exception):
-    """Source that cannot be turned into a syntax tree. `header` is the include, if the cause is a missing one."""
-
-    def __init__(self, place: Place, cause: str, header: str | None = None) -> None:
-        super().__init__(f"{place.file}:{place.line}: {cause}")
-        self.place = place
-        self.cause = cause
-        self.header = header
+Outcomes = list[tuple[Test, bool]]
 
 
 @dataclass
 class Expansion:
-    """One configuration of one unit. `origins` gives the file and line of each line of `lines`."""
+    """One unit in one configuration.
 
-    lines: list[str] = field(default_factory=list)
-    origins: list[tuple[str, int]] = field(default_factory=list)
-    includes: list[tuple[Place, str]] = field(default_factory=list)
-    # Live includes that name no file of the tree, as they are spelled after macros.
-    unresolved: list[tuple[Place, str]] = field(default_factory=list)
-
-
-def expansions(
-    file: str, files: Collection[str], read: Callable[[str], str], predefined: Mapping[str, str | None]
-) -> Iterator[Expansion]:
-    """Preprocess `file`, often enough to enter each branch that a build flag or an outside header could choose.
-
-    `files` are the tree's files, and `read` gives the text of one. In `predefined`, None is an undefined macro.
+    `unresolved` holds the includes that name none of the files. `refusals` are the `#error` lines that no flag avoids.
+    `tested` has every name that an `#if` asked about.
     """
-    pending: list[dict[str, bool]] = [{}]
-    tried: set[str] = set()
-    for assumed in pending:
-        if len(pending) > MAX_CONFIGURATIONS:
-            raise Unreadable(Place(file=file, line=1), f"more than {MAX_CONFIGURATIONS} build configurations")
-        run = _Pass(files, read, predefined, assumed)
-        run.include(file, 0)
-        pending += [assumed | {test: not taken} for test, taken in run.open_tests.items() if test not in tried]
-        tried |= run.open_tests.keys()
-        if not (assumed and run.refused):
-            yield run.result
+
+    side: Side
+    runs: list[Run] = field(default_factory=list)
+    includes: list[tuple[Place, str]] = field(default_factory=list)
+    unresolved: list[tuple[Place, str]] = field(default_factory=list)
+    refusals: list[tuple[Place, str]] = field(default_factory=list)
+    failures: list[Unreadable] = field(default_factory=list)
+    tested: set[bytes] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class _Expanded:
+    """A run's expansion, which holds while `used` are defined as they were, and none of `plain` is."""
+
+    used: dict[bytes, Macro]
+    plain: frozenset[bytes]
+    run: Run
 
 
 @cache
-def _toolkit_macros() -> dict[str, Macro]:
-    header = Path(__file__).with_name("toolkit_macros.h").read_text("utf-8")
-    return dict(define(match[2].strip()) for match in _DIRECTIVE.finditer(header))
+def _toolkit_macros() -> dict[bytes, Macro]:
+    items = scan("", Path(__file__).with_name("toolkit_macros.h").read_text("utf-8"))
+    return dict(item.macro for item in items if isinstance(item, Directive) and item.macro)
 
 
-def _strip(match: re.Match[str]) -> str:
-    """Remove a comment or flatten a raw string, so that neither can look like a directive."""
-    splices = "\\\n" * match[0].count("\n")
-    if match["comment"]:
-        return " " + splices
-    if (fence := match["fence"]) is not None:
-        return json.dumps(match[0].partition("(")[2][: -len(fence) - 2]) + splices
-    return match[0]
+@cache
+def _given(name: str, body: str) -> tuple[bytes, Macro]:
+    return define(shield(f"{name} {body}"))
 
 
-@dataclass
-class _Branch:
-    live: bool
-    settled: bool
+class Preprocessor:
+    """Scans each file once, and expands each run once for each meaning that it has, however many units hold it."""
+
+    def __init__(
+        self, includes: Includes, read: Callable[[str], str], npu_arch: int, defines: Mapping[str, str]
+    ) -> None:
+        self.includes, self._read, self.npu_arch, self.defines = includes, read, npu_arch, defines
+        self._items: dict[str, list[Run | Directive] | Unreadable] = {}
+        self._expanded: dict[Run, list[_Expanded]] = defaultdict(list)
+        self.flag_tests: dict[tuple[bytes, Side], Test] = {}
+        self._joined: dict[tuple[Run, ...], Run] = {}
+
+    def expansions(self, file: str, side: Side) -> Iterator[Expansion]:
+        """Preprocess `file` often enough to take each branch that a build flag or an outside header could choose.
+
+        Branches that do not exclude each other are taken together, so the count follows the longest `#elif` chain.
+        """
+        taken: set[tuple[Directive, bool]] = set()
+        wanted: dict[tuple[Directive, bool], Flags] = {}
+        flags: dict[str, int | None] = {}
+        for _ in range(MAX_CONFIGURATIONS):
+            one = _Pass(self, side, flags, taken, wanted)
+            try:
+                one.include(file, 0)
+            except Unreadable as failure:
+                one.result.failures.append(failure)
+            yield one.result
+            flags = {}
+            values = Counter(name for name, _ in {each for needs in wanted.values() for each in needs.items()})
+            if max(values.values(), default=0) > MAX_CONFIGURATIONS:
+                break
+            for branch, needs in list(wanted.items()):
+                if branch in taken or all(flags.get(name, value) == value for name, value in needs.items()):
+                    flags |= {} if branch in taken else needs
+                    taken.add(branch)
+                    del wanted[branch]
+            if not flags:
+                return
+        cause = f"its #if branches make more than {MAX_CONFIGURATIONS} builds; settle some with `defines` in port.toml"
+        yield Expansion(side, failures=[Unreadable(Place(file=file, line=1), cause)])
+
+    def items(self, file: str) -> list[Run | Directive]:
+        """Raises Unreadable."""
+        if file not in self._items:
+            try:
+                self._items[file] = scan(file, self._read(file))
+            except Unreadable as failure:
+                self._items[file] = failure
+        if isinstance(found := self._items[file], Unreadable):
+            raise found.with_traceback(None)
+        return found
+
+    def joined(self, runs: tuple[Run, ...]) -> Run:
+        """Runs of one file as one, with empty lines for what stood between them."""
+        if runs not in self._joined:
+            code, line = bytearray(), runs[0].line
+            for run in runs:
+                code += b"\n" * (run.line - line) + run.code
+                line = run.line + run.code.count(b"\n")
+            self._joined[runs] = Run(runs[0].file, runs[0].line, bytes(code))
+        return self._joined[runs]
+
+    def expand(self, run: Run, macros: Mapping[bytes, Macro]) -> Run:
+        """Raises Unreadable."""
+        known = self._expanded[run]
+        for each in known:
+            if each.used.items() <= macros.items() and macros.keys().isdisjoint(each.plain):
+                return each.run
+        expander = Expander(macros)
+        try:
+            code = expander.expand(run.code)
+        except MacroError as error:
+            line = run.line + run.code.count(b"\n", 0, error.offset)
+            raise Unreadable(Place(file=run.file, line=line), str(error)) from error
+        used = {name: macros[name] for name in macros.keys() & expander.seen}
+        made = next((each.run for each in known if each.run.code == code), None) or Run(run.file, run.line, code)
+        known.append(_Expanded(used, frozenset(expander.seen.difference(used)), made))
+        return made
 
 
 class _Pass:
+    """`taken` and `wanted` are the branches that some pass took, and those that the next ones should."""
+
     def __init__(
         self,
-        files: Collection[str],
-        read: Callable[[str], str],
-        predefined: Mapping[str, str | None],
-        assumed: Mapping[str, bool],
+        source: Preprocessor,
+        side: Side,
+        flags: Flags,
+        taken: set[tuple[Directive, bool]],
+        wanted: dict[tuple[Directive, bool], Flags],
     ) -> None:
-        self.files, self.read, self.assumed = files, read, assumed
-        known = {"__cplusplus": "201703L", **predefined}
-        self.macros = {name: None if body is None else Macro((body,)) for name, body in known.items()}
-        self.macros |= _toolkit_macros()
-        self.expander = Expander(self.macros)
-        self.once: set[str] = set()
-        self.open_tests: dict[str, bool] = {}
-        self.refused = False
-        self.result = Expansion()
+        self._source, self._taken, self._wanted = source, taken, wanted
+        self._assumed, self._flags = flags, dict(flags)
+        given = {**predefined(source.npu_arch, side), **source.defines}
+        self._macros = _toolkit_macros() | dict(_given(name, body) for name, body in given.items())
+        self._undefined: set[bytes] = set()
+        self._defaults: set[bytes] = set()
+        self._once: set[str] = set()
+        self._outcomes: Outcomes = []
+        self._bytes = 0
+        self.result = Expansion(side)
 
     def include(self, file: str, depth: int) -> None:
-        source = _COMMENT_OR_LITERAL.sub(_strip, self.read(file))
-        branches: list[_Branch] = []
-        position, line = 0, 1
+        """A file that cannot be read is left out. Raises Unreadable where the unit cannot go on."""
         try:
-            for match in _DIRECTIVE.finditer(source):
-                live = all(branch.live for branch in branches)
-                if live:
-                    self._emit(source[position : match.start()], file, line)
-                line += source.count("\n", position, match.start())
-                here = Place(file=file, line=line)
-                keyword, rest = match[1], match[2].replace("\\\n", "").strip()
-                if keyword.startswith(("if", "el", "endif")):
-                    self._branch(branches, keyword, rest, source[match.end() : match.end() + 400], here)
-                elif live:
-                    self._obey(keyword, rest, here, depth)
-                position, line = match.end(), line + match[0].count("\n")
-            if branches:
-                raise Unreadable(Place(file=file, line=line), "#if has no #endif")
-            self._emit(source[position:], file, line)
-        except MacroError as error:
-            raise Unreadable(Place(file=file, line=line), str(error)) from error
-
-    def _emit(self, source: str, file: str, first: int) -> None:
-        for offset, line in enumerate(self.expander.expand(source).split("\n")):
-            if line.strip("\\ \t"):
-                self.result.lines.append(line)
-                self.result.origins.append((file, first + offset))
-
-    def _branch(self, branches: list[_Branch], keyword: str, test: str, following: str, here: Place) -> None:
-        if keyword.startswith("if"):
-            branches.append(_Branch(live=False, settled=not all(branch.live for branch in branches)))
-        if not branches:
-            raise Unreadable(here, f"#{keyword} has no #if")
-        if keyword == "endif":
-            branches.pop()
+            items = self._source.items(file)
+        except Unreadable as failure:
+            self.result.failures.append(failure)
             return
-        branch = branches[-1]
-        if branch.settled or keyword == "else":
-            branch.live = not branch.settled
-        elif keyword == "ifndef" and re.match(rf"[\s\\]*#\s*define\s+{re.escape(test)}\b", following):
-            branch.live = not self.macros.get(test)
-        elif keyword.endswith("def"):
-            branch.live = self._holds(f"defined({test})") != keyword.endswith("ndef")
-        else:
-            branch.live = self._holds(test)
-        branch.settled |= branch.live
+        marks: list[int] = []
+        begun: list[Run] = []
+        index = 0
+        while index < len(items):
+            item = items[index]
+            if isinstance(item, Run):
+                begun = self._emit([*begun, item])
+            elif item.keyword == "endif":
+                del self._outcomes[marks.pop() :]
+            elif item.keyword.startswith("if") and item.next_arm >= 0:
+                marks.append(len(self._outcomes))
+                index = self._choose(items, index)
+                continue
+            elif item.next_arm >= 0:
+                index = item.next_arm
+                continue
+            else:
+                self._obey(item, depth)
+            index += 1
+        if begun:
+            self._source.expand(begun[0], self._macros)
 
-    def _holds(self, test: str) -> bool:
-        def definedness(match: re.Match[str]) -> str:
+    def _emit(self, runs: list[Run]) -> list[Run]:
+        """Gives back the runs that hold the start of a macro's arguments, since directives may stand among those."""
+        if len(runs) > 1 and sum(run.code.count(b"(") - run.code.count(b")") for run in runs) > 0:
+            return runs
+        run = runs[0] if len(runs) == 1 else self._source.joined(tuple(runs))
+        try:
+            made = self._source.expand(run, self._macros)
+        except Unreadable as failure:
+            if isinstance(failure.__cause__, Unclosed):
+                return [run]
+            raise
+        self._bytes += len(made.code)
+        if self._bytes > MAX_UNIT_BYTES:
+            cause = f"with what it includes, this source is larger than the limit of {MAX_UNIT_BYTES >> 20} MiB"
+            self.result.runs.clear()
+            raise Unreadable(Place(file=run.file, line=run.line), cause)
+        self.result.runs.append(made)
+        return []
+
+    def _choose(self, items: list[Run | Directive], index: int) -> int:
+        """The index at which a conditional goes on: within its live arm, or at its `#endif`."""
+        while isinstance(arm := items[index], Directive) and arm.keyword != "endif":
+            try:
+                if arm.keyword == "else" or self._enters(arm, items, index):
+                    return index + 1
+            except (BadTest, MacroError, RecursionError):
+                self.result.failures.append(Unreadable(arm.place, f"this #{arm.keyword} cannot be evaluated"))
+            index = arm.next_arm
+        return index
+
+    def _enters(self, arm: Directive, items: list[Run | Directive], index: int) -> bool:
+        if not arm.keyword.endswith("def"):
+            return self._holds(arm, arm.rest, items, index)
+        name = arm.rest.split()[0] if arm.rest else b""
+        negated = arm.keyword.endswith("ndef")
+        if negated and (macro := _defines(items[index + 1], name)):
+            # An include guard, or a default that the build may replace.
+            if name not in self._macros and macro.body[:1].isdigit() and arm.next_arm == index + 2:
+                self._defaults.add(name)
+            self.result.tested.add(name)
+            return name not in self._macros
+        return self._holds(arm, b"!" * negated + b"defined " + name, items, index)
+
+    def _holds(self, arm: Directive, spelled: bytes, items: list[Run | Directive], index: int) -> bool:
+        test = self._test(spelled, arm.file)
+        outcome = bool(test.value(self._flags))
+        if test.choices:
+            self._taken.add((arm, outcome))
+            other = (arm, not outcome)
+            following = items[arm.next_arm + 1 : arm.next_arm + 2] if outcome else items[index + 1 : index + 2]
+            closes = outcome and getattr(items[arm.next_arm], "keyword", "") != "else"
+            refuses = not closes and any(getattr(item, "keyword", "") == "error" for item in following)
+            if other not in self._taken and other not in self._wanted and not refuses:
+                needs = flags_for([*self._outcomes, (test, not outcome)], self._flags)
+                if needs is not None:
+                    self._wanted[other] = {n: value for n, value in self._assumed.items() if value is not None} | needs
+            self._outcomes.append((test, outcome))
+        return outcome
+
+    def _test(self, spelled: bytes, file: str) -> Test:
+        names = words(spelled)
+        self.result.tested |= names
+        only_flags = self._macros.keys().isdisjoint(names) and self._undefined.isdisjoint(names)
+        if only_flags and (known := self._source.flag_tests.get((spelled, self.result.side))):
+            return known
+        try:
+            test = read_test(self._settle(spelled, file))
+        except BadTest:
+            # A macro that the source defines as empty, for want of the toolkit's value, is a flag like any other.
+            test = read_test(_DEFINED.sub(rb"defined \1\2", unshield(spelled)).decode())
+        if only_flags and b"__has_include" not in names:
+            self._source.flag_tests[spelled, self.result.side] = test
+        return test
+
+    def _settle(self, spelled: bytes, file: str) -> str:
+        """Put in what the source and the compiler settle, so that only flags are left."""
+
+        def is_undefined(name: bytes) -> bool:
+            return name in self._undefined or is_the_compilers(name, self._source.npu_arch, self.result.side)
+
+        def definedness(match: re.Match[bytes]) -> bytes:
             name = match[1] or match[2]
-            return str(int(self.macros[name] is not None)) if name in self.macros else f"defined_{name}"
+            return b"1" if name in self._macros else b"0" if is_undefined(name) else b"defined " + name + _FLAG
 
-        test = self.expander.expand(_DEFINED.sub(definedness, test))
-        syntax = parse(f"int test = ({test});")
-        found = (node for node in walk(syntax.root) if node.type == "parenthesized_expression")
-        expression = None if syntax.root.has_error else next(found, None)
-        value = constant(expression, lambda name: 0 if name in self.macros else None)
-        if value is not None:
-            return bool(value)
-        return self.open_tests.setdefault(test, self.assumed.get(test, bool(constant(expression, lambda name: 0))))
+        def presence(match: re.Match[bytes]) -> bytes:
+            name = unshield(match[1])
+            return b"1" if self._source.includes.resolve(name.decode(), file) else re.sub(rb"\W", b"_", b"has " + name)
 
-    def _obey(self, keyword: str, rest: str, here: Place, depth: int) -> None:
-        if keyword == "define":
-            name, macro = define(rest)
-            self.macros[name] = macro
-        elif keyword == "undef":
-            self.macros[rest] = None
-        elif keyword == "pragma" and rest == "once":
-            self.once.add(here.file)
-        elif keyword == "error":
-            self.refused = True
-        elif keyword in ("include", "include_next", "import"):
-            if depth >= MAX_INCLUDE_DEPTH or len(self.result.lines) > MAX_LINES:
-                raise Unreadable(here, "includes are nested too deeply")
-            for found in self._resolve(rest if rest.startswith(("<", '"')) else self.expander.expand(rest), here):
-                self.result.includes.append((here, found))
-                if found not in self.once:
-                    self.include(found, depth + 1)
+        spelled = _DEFINED.sub(definedness, _HAS_INCLUDE.sub(presence, spelled))
+        for name in self._defaults & words(spelled):
+            if (macro := self._macros.get(name)) and not (default := read_test(unshield(macro.body).decode())).choices:
+                self._flags.setdefault(name.decode(), default.value({}))
+                spelled = re.sub(rb"\b" + name + rb"\b", name + _FLAG, spelled)
+        expander = Expander(self._macros)
+        # A macro may itself expand to `defined`.
+        spelled = _DEFINED.sub(lambda match: b"defined " + (match[1] or match[2]), expander.expand(spelled))
+        self.result.tested |= expander.seen
+        spelled = re.sub(rb"\w+", lambda word: b"0" if is_undefined(word[0]) else word[0], spelled)
+        spelled = re.sub(rb"'([\x80-\xff])'", lambda match: b"%d" % (match[1][0] & 0x7F), spelled)
+        return unshield(spelled.replace(_FLAG, b"")).decode()
 
-    def _resolve(self, spelled: str, here: Place) -> list[str]:
-        """The tree's files that an include may mean. None are found for a header of the system or the toolkit."""
-        name = spelled.strip()[1:-1]
-        beside = posixpath.normpath(posixpath.join(posixpath.dirname(here.file), name))
-        if beside in self.files and beside != here.file:
-            return [beside]
-        # The include path is the build's to set, so any folder of the tree may be on it.
-        tail = "/" + re.sub(r"^(\.\./)+", "", posixpath.normpath(name))
-        found = [file for file in self.files if f"/{file}".endswith(tail) and file != here.file]
-        if not found and name.startswith(("/", "../")):
-            raise Unreadable(here, f"the included file {name} is not among the source files", name)
-        if not found:
-            self.result.unresolved.append((here, name))
-        return found
+    def _obey(self, directive: Directive, depth: int) -> None:
+        if directive.macro:
+            name, macro = directive.macro
+            self._macros[name] = macro
+        elif directive.keyword == "include":
+            self._follow(directive, depth)
+        elif directive.keyword == "undef":
+            self._macros.pop(directive.rest, None)
+            self._defaults.discard(directive.rest)
+            self._undefined.add(directive.rest)
+        elif directive.keyword == "pragma" and directive.rest == b"once":
+            self._once.add(directive.file)
+        elif directive.keyword == "error" and not self._outcomes:
+            self.result.refusals.append((directive.place, unshield(directive.rest).decode().strip('"')))
+
+    def _follow(self, directive: Directive, depth: int) -> None:
+        spelled = directive.rest
+        if depth >= MAX_INCLUDE_DEPTH or len(self.result.includes) > MAX_INCLUDES:
+            self.result.runs.clear()
+            raise Unreadable(directive.place, "includes are nested too deeply")
+        if not spelled.startswith((b'"', b"<")):
+            spelled = unshield(self._source.expand(Run(directive.file, directive.line, spelled), self._macros).code)
+        name = spelled.strip().strip(b'"<>').decode(errors="surrogateescape").strip()
+        found = self._source.includes.resolve(name, directive.file)
+        if found is None:
+            self.result.unresolved.append((directive.place, name))
+            return
+        self.result.includes.append((directive.place, found))
+        if found not in self._once:
+            self.include(found, depth + 1)
+
+
+def _defines(item: Run | Directive, name: bytes) -> Macro | None:
+    return item.macro[1] if isinstance(item, Directive) and item.macro and item.macro[0] == name else None

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from functools import cache
 
 import tree_sitter_cuda
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Range
 
 DEVICE_QUALIFIERS = frozenset(
     f"__{name}__"
     for name in ("aicore", "aicpu", "device", "global", "simd_callee", "simd_vf", "simt_callee", "simt_vf")
 )
 _OTHER_QUALIFIERS = (
-    "BLOCK_LOCAL|VEC_SCOPE|biasbuf|ca|cb|cbuf|cc|cube|fbuf|force_inline|forceinline|gm|host|host_aicore|inline"
-    "|kfc_workspace|local_mem|no_simd_vf_fusion|noinline|ssbuf|ubuf|vector"
+    "BLOCK_LOCAL|VEC_SCOPE|biasbuf|ca|callee|cb|cbuf|cc|cube|fbuf|force_inline|forceinline|gm|host|host_aicore|inline"
+    "|kfc_workspace|local_mem|no_simd_vf_fusion|noinline|ssbuf|ubuf|vector|sk|spk|extension"
 )
+_WITH_ARGUMENTS = "mix|launch_bounds|maxnreg|schedmode|attribute|(?:in|out|inout)_pipe|core_ratio"
 
 # Numbers are matched too, so that the separator in 1'000 does not open a character literal.
 LITERAL = (
@@ -26,19 +27,30 @@ LITERAL = (
 )
 COMMENT = r"//(?:\\\n|[^\n])*|/\*.*?\*/"
 
-_DIALECT = re.compile(
-    (
-        rf"{COMMENT}|{LITERAL}"
-        rf"|(?P<qualifier>(?:{'|'.join(sorted(DEVICE_QUALIFIERS))}|__(?:{_OTHER_QUALIFIERS})__)\b"
-        r"|(?:__mix__|__launch_bounds__|__maxnreg__|__schedmode__|LAUNCH_BOUND|__attribute__|_Pragma)"
-        r"\s*\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\))"
-        r"|(?:\.|->|::)\s*(?P<keyword>template)\b"
-        r"|(?P<default>=\s*\{[\w\s,.]*\})(?=\s*\))"  # The grammar has no braced default argument.
-        r"|if\s+(?:constexpr\s+)?(?P<core>ASC(?:END)?_IS_(?:NOT_)?AI[CV])\b"
-        r"|\w+"
-    ).encode(),
-    re.DOTALL,
+_NOT_CODE = re.compile(rf"{COMMENT}|{LITERAL}".encode(), re.DOTALL)
+_ARGUMENTS = r"\s*\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
+# Each of these begins with fixed text, which makes the search for it many times faster.
+_QUALIFIERS = (
+    re.compile(
+        (
+            rf"__(?<!\w__)(?:(?:{'|'.join(name.strip('_') for name in sorted(DEVICE_QUALIFIERS))}|{_OTHER_QUALIFIERS})"
+            rf"__\b|(?:{_WITH_ARGUMENTS})__{_ARGUMENTS})"
+        ).encode()
+    ),
+    re.compile(rf"LAUNCH_BOUND(?<!\wLAUNCH_BOUND){_ARGUMENTS}".encode()),
+    re.compile(rb"\[\s*(?:host\s*,\s*aicore|aicore(?:\s*,\s*host)?|host)\s*\](?=\s*[A-Za-z_~\[])"),
+    re.compile(rf"_Pragma(?<!\w_Pragma){_ARGUMENTS}".encode()),
 )
+# A library's own spelling of a qualifier, such as CATLASS_DEVICE, where its header is not at hand.
+_LIBRARY_QUALIFIERS = tuple(re.compile(rb"%s(?=\s+[A-Za-z_~])" % end) for end in (b"DEVICE", b"AICORE", b"_INLINE"))
+_CAPITALS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+_TEMPLATE = re.compile(rb"template(?<!\wtemplate)\b(?!\s*<)")
+_BRACED_DEFAULT = re.compile(rb"=\s*(\{[\w\s,.]*\})(?=\s*\))")
+_CORE_TEST = re.compile(rb"ASC(?<!\wASC)(?:END)?_IS_(?:NOT_)?AI[CV]\b")
+_AFTER_IF = re.compile(rb"\bif\s+(?:constexpr\s+)?$")
+_BLANK = bytes(byte if byte == 0x0A else 0x20 for byte in range(256))
+
+Qualifiers = tuple[tuple[int, str], ...]
 
 
 @dataclass(frozen=True)
@@ -46,35 +58,60 @@ class Syntax:
     """`qualifiers` holds what was blanked, in order, each with its byte offset."""
 
     root: Node
-    qualifiers: tuple[tuple[int, str], ...]
+    qualifiers: Qualifiers
 
     def first_error(self) -> Node | None:
-        if not self.root.has_error:
-            return None
-        node = self.root
-        while inner := next((child for child in node.children if child.has_error or child.is_missing), None):
-            node = inner
-        return node
+        return first_error(self.root)
 
 
-def blank_dialect(source: bytes) -> tuple[bytes, tuple[tuple[int, str], ...]]:
-    """Turn AscendC into C++ that the grammar knows. Every byte keeps its offset and its line."""
+def first_error(node: Node) -> Node | None:
+    if not node.has_error:
+        return None
+    while inner := next((child for child in node.children if child.has_error or child.is_missing), None):
+        node = inner
+    return node
+
+
+def meanings(qualifier: str) -> tuple[str, ...]:
+    """A qualifier in the compiler's usual spelling."""
+    if not qualifier.startswith("[") and not qualifier.isupper():
+        return (qualifier,)
+    spelled = qualifier.lower()
+    on_device = ("__aicore__",) if "aicore" in spelled or "device" in spelled else ()
+    return on_device + (("__host__",) if "host" in spelled else ())
+
+
+def blank(source: bytes) -> bytes:
+    return source.translate(_BLANK)
+
+
+def blank_dialect(source: bytes, code: bytes | None = None) -> tuple[bytes, Qualifiers]:
+    """Turn AscendC into C++ that the grammar knows. Every byte keeps its offset and its line.
+
+    `code` is `source` with its comments and literals hidden, if the caller has that already.
+    """
+    if code is None:
+        code = _NOT_CODE.sub(lambda match: b"\xff" * len(match[0]) if not match[0][:1].isdigit() else match[0], source)
     plain = bytearray(source)
-    qualifiers = []
-    for match in _DIALECT.finditer(source):
-        kind = match.lastgroup
-        if kind not in ("qualifier", "keyword", "default", "core"):
-            continue
-        start, end = match.span(kind)
-        found = match[kind]
-        if kind == "core":
+    spans = [match.span() for pattern in _QUALIFIERS for match in pattern.finditer(code)]
+    for match in (match for pattern in _LIBRARY_QUALIFIERS for match in pattern.finditer(code)):
+        before = code[max(match.start() - 80, 0) : match.start()]
+        rest = before.rstrip(_CAPITALS)
+        if not rest[-1:].islower() and not rest.rstrip().endswith((b"(", b",", b"=", b"::", b"<")):
+            spans.append((match.start() - len(before) + len(rest), match.end()))
+    spans.sort()
+    for start, end in spans:
+        plain[start:end] = blank(source[start:end])
+    for match in _TEMPLATE.finditer(code):
+        if code[max(match.start() - 80, 0) : match.start()].rstrip().endswith((b".", b"->", b"::")):
+            plain[match.start() : match.end()] = blank(match[0])
+    for match in _BRACED_DEFAULT.finditer(code):
+        plain[match.start(1) : match.end(1)] = b"0" + blank(match[1][1:])  # The grammar has no braced default argument.
+    for match in _CORE_TEST.finditer(code):
+        if _AFTER_IF.search(code[max(match.start() - 80, 0) : match.start()]):
             # The vendor's macro supplies the parentheses; dropping "IS_" makes room for them.
-            plain[start:end] = b"(" + found.replace(b"IS_", b"") + b") "
-        else:
-            plain[start:end] = re.sub(rb"[^\n]", b" ", found)
-        if kind == "qualifier":
-            qualifiers.append((start, found.decode(errors="replace")))
-    return bytes(plain), tuple(qualifiers)
+            plain[match.start() : match.end()] = b"(" + match[0].replace(b"IS_", b"") + b") "
+    return bytes(plain), tuple((start, source[start:end].decode(errors="replace")) for start, end in spans)
 
 
 @cache
@@ -82,9 +119,15 @@ def _language() -> Language:
     return Language(tree_sitter_cuda.language())
 
 
+def parse_plain(plain: bytes, first_row: int = 0) -> Node:
+    """Rows count from `first_row`, so that a node's row can say which of many trees it belongs to."""
+    whole = Range((first_row, 0), (first_row + plain.count(b"\n") + 1, 0), 0, len(plain))
+    return Parser(_language(), included_ranges=[whole] if first_row else None).parse(plain).root_node
+
+
 def parse(source: str) -> Syntax:
     plain, qualifiers = blank_dialect(source.encode(errors="replace"))
-    return Syntax(Parser(_language()).parse(plain).root_node, qualifiers)
+    return Syntax(parse_plain(plain), qualifiers)
 
 
 def text(node: Node | None) -> str:

@@ -8,3 +8,15 @@
     ;
 #define REGISTER_TILING_DATA_CLASS(op, name)
 #define EXTERN_IMPL_BUFPOOL(name, position, count)
+#define ASCENDC_TPL_ARGS_DECL(...)
+#define ASCENDC_TPL_SEL(...)
+#define BEGIN_TUNING_TILING_DEF(name) struct name {
+#define TUNING_TILING_DATA_FIELD_DEF(type, name) type name;
+#define END_TUNING_TILING_DEF }
+#define OP_CHECK_IF(failed, report, leave) \
+    do {                                   \
+        if (failed) {                      \
+            report;                        \
+            leave;                         \
+        }                                  \
+    } while (0)

@@ -1,27 +1,22 @@
 """Reads a bundle's C++, and follows its host code from each way in."""
 
 from collections.abc import Iterator
-from functools import cache
 
 from gates.delegation.charges import Charges
 from gates.delegation.cpp_flow import CppFlow
 from kernelsrc.bundle import MANIFEST, Bundle
 from kernelsrc.findings import Place
-from kernelsrc.preprocess import Unreadable
+from kernelsrc.parsed import parse_bundle
 from kernelsrc.syntax import name_of, text, walk
-from kernelsrc.unit import Function, Unit, parameters_of, read_units
-from portio.errors import InputError
-from portio.text import read_text
-
-_SOURCES = (".asc", ".c", ".cc", ".cce", ".cpp", ".cu", ".cxx", ".c++")
-_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh")
+from kernelsrc.unit import Function, Unit, parameters_of
 
 
 def scan_cpp(bundle: Bundle, npu_arch: int, charges: Charges) -> set[str]:
     """Returns the `torch.ops` namespaces that the bundle registers."""
     manifest = bundle.manifest
     tests = set(manifest.tests) - set(manifest.binding)
-    units, failures = _read(bundle, npu_arch)
+    parsed = parse_bundle(bundle, npu_arch)
+    units, failures = parsed.units, parsed.failures
     for file, failure in failures.items():
         if file not in tests:
             charges.cannot_check(failure.place, failure.cause)
@@ -47,29 +42,6 @@ def scan_cpp(bundle: Bundle, npu_arch: int, charges: Charges) -> set[str]:
         if function.name in ("TORCH_LIBRARY", "TORCH_LIBRARY_FRAGMENT")
         for parameter in parameters_of(function.node)[:1]
     }
-
-
-def _read(bundle: Bundle, npu_arch: int) -> tuple[list[Unit], dict[str, Unreadable]]:
-    """Each source file, then each header that none of them includes."""
-
-    @cache
-    def read(file: str) -> str:
-        try:
-            return read_text(bundle.root / file)
-        except InputError as error:
-            raise Unreadable(Place(file=file, line=1), error.cause) from error
-
-    units: list[Unit] = []
-    failures = {}
-    for suffixes in (_SOURCES, _HEADERS):
-        included = {file for unit in units if suffixes is _HEADERS for _, file in unit.includes}
-        for file in bundle.files:
-            if file.lower().endswith(suffixes) and file not in included:
-                try:
-                    units += read_units(file, bundle.files, read, npu_arch)
-                except Unreadable as failure:
-                    failures[file] = failure
-    return units, failures
 
 
 def _ways_in(unit: Unit) -> Iterator[Function]:

@@ -72,9 +72,7 @@ class _Review:
 
     def includes(self) -> Iterator[Finding]:
         vendor = self._vendor
-        failures = (failure for file, failure in self._parsed.failures.items() if file not in self._tests)
-        unresolved = [(failure.place, failure.header) for failure in failures if failure.header]
-        for place, name in dict.fromkeys([*unresolved, *(each for unit in self._units for each in unit.unresolved)]):
+        for place, name in dict.fromkeys(each for unit in self._units for each in unit.unresolved):
             if includes.names_operator(name, vendor) and not self._is_vendors(place.file):
                 original = vendor.a5_file(name) if vendor else None
                 yield _finding(place, f"includes the vendor's A5 operator, {name}", (original, 1) if original else None)
