@@ -79,6 +79,14 @@ class Builder:
         with ThreadPoolExecutor(cpu_count()) as pool:
             return list(pool.map(compile_one, sources))
 
+    def preprocess(self, source: Source) -> str:
+        expanded = self.folder / f"{os.urandom(8).hex()}.ii"
+        kind = [f"--npu-arch=dav-{self.platform.npu_arch}", "-xasc"] if source.is_kernel else []
+        self._run([self.toolchain.driver, *kind, *source.options, "-E", source.path, "-o", expanded])
+        text = os.fsdecode(expanded.read_bytes())
+        expanded.unlink()
+        return text
+
     def link(self, objects: Iterable[Path], name: str, options: Sequence[str] = ()) -> Path:
         self._run([self.toolchain.driver, *objects, *options, "-o", self.folder / name])
         return self.folder / name

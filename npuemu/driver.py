@@ -48,6 +48,7 @@ class Request:
     output: str = "a.out"
     standard: str = "-std=c++17"
     compile_only: bool = False
+    preprocess_only: bool = False
     force_kernel: bool = False
     arch: int = 0
     auto_sync: bool = True
@@ -61,8 +62,8 @@ def parse(arguments: tuple[str, ...]) -> Request:
     for word in words:
         if word == "-o":
             request.output = next(words, request.output)
-        elif word == "-c":
-            request.compile_only = True
+        elif word in ("-c", "-E"):
+            request.compile_only, request.preprocess_only = True, word == "-E"
         elif word in ("--asc-aicore-lang", "-xasc"):
             request.force_kernel = True
         elif word in ("-x", "-mllvm", "-Xclang"):
@@ -130,7 +131,9 @@ class Driver:
             return prelude, rewrite(text, dialect)
 
         objects = []
-        for prelude, rewritten in choose_passes(translate, Options(arch, request.auto_sync, request.simt)):
+        for prelude, rewritten in choose_passes(
+            translate, Options(arch, request.auto_sync, request.simt), self.aliases
+        ):
             own = [*flags, *(self.simt_flags() if rewritten.has_simt else [])]
             own += [*self.precompile(prelude, own), *_COMPILE]
             objects.append(self.cached("objects", ".o", rewritten.text, own))
@@ -195,7 +198,14 @@ class Driver:
             built.touch()
         return built
 
+    def expand(self, source: Path, request: Request) -> str:
+        kernel = [f"-D__NPU_ARCH__={request.arch}", "-include", "npuemu/dialect.h"] if request.force_kernel else []
+        return self.preprocess(source, ["-w", "-isystem", str(self.home / "include"), *request.preprocessor, *kernel])
+
     def build(self, request: Request) -> None:
+        if request.preprocess_only:
+            Path(request.output).write_text("".join(self.expand(each, request) for each in request.sources), "latin-1")
+            return
         objects = [self.compile(source, request) for source in request.sources]
         if request.compile_only and objects:
             shutil.copyfile(objects[0], request.output)

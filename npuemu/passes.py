@@ -5,7 +5,7 @@ The emulator compiles it once if it can. This picks the macros under which no co
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,11 +21,15 @@ _SERIES = {2201: "C220", 3510: "C310"}
 _MACRO = re.compile(rb"\b__(?:DAV_\w*(?:CUBE|VEC)|(?:ASC_)?NPU_HOST|NPU_DEVICE|CCE_IS_AICORE)__\b")
 
 
-def _macros_in_sources(text: str) -> set[str]:
+def _macros_in_sources(text: str, aliases: Mapping[str, str]) -> set[str]:
     found: set[bytes] = set()
     for file in {marker[1] for marker in MARKER.finditer(text) if "3" not in marker[2].split()}:
+        path = Path(file.encode("latin-1").decode(errors="surrogateescape"))
+        real = (
+            Path(folder, path.relative_to(alias)) for folder, alias in aliases.items() if path.is_relative_to(alias)
+        )
         with suppress(OSError):
-            found.update(_MACRO.findall(Path(file.encode("latin-1").decode(errors="surrogateescape")).read_bytes()))
+            found.update(_MACRO.findall(next(real, path).read_bytes()))
     return {macro.decode() for macro in found}
 
 
@@ -35,10 +39,15 @@ def _lines(translation: Translation) -> Counter[str]:
     return Counter(line.strip() for line in lines if line.strip() and not line.startswith("#"))
 
 
-def choose_passes(translate: Callable[[tuple[str, ...], Options], Translation], options: Options) -> list[Translation]:
-    """`translate` takes the macros to define. A second result is for the cube cores alone."""
+def choose_passes(
+    translate: Callable[[tuple[str, ...], Options], Translation], options: Options, aliases: Mapping[str, str]
+) -> list[Translation]:
+    """`translate` takes the macros to define. A second result is for the cube cores alone.
+
+    `aliases` gives the name that line markers have for a folder.
+    """
     plain = translate((), options)
-    named = _macros_in_sources(plain[1].text)
+    named = _macros_in_sources(plain[1].text, aliases)
     if not named:
         return [plain]
     passes: list[tuple[str, ...]] = [()]
