@@ -4,9 +4,11 @@ from kernelsrc.bundle import Form
 from npubox.harness.bundle import BundleHarness
 from npubox.harness.harness import Harness
 from npubox.harness.program import ProgramHarness
+from npubox.harness.registered.harness import RegisteredHarness
 
 HARNESSES: dict[Form, Harness] = {
     "bundle": BundleHarness(),
+    "registered": RegisteredHarness(),
     "program": ProgramHarness(),
     "kernel": ProgramHarness(),
 }

@@ -6,8 +6,11 @@
 
 namespace npuemu {
 
+// The entry that the toolkit generates for a registered operator sets this on every core. Otherwise it is null.
+uint8_t* preset_workspace();
+
 struct SystemWorkspace {
-    uint8_t* data = nullptr;
+    uint8_t* data = preset_workspace();
 };
 
 template <typename T>
