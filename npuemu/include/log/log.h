@@ -5,16 +5,16 @@
 #include "register/op_impl_registry.h"
 
 // As with the toolkit's default level, the arguments of a message below an error are not evaluated.
-#define OpLogSub(module, level, op, ...)                                 \
+#define OpLogSub(module, level, name, ...)                               \
     do {                                                                 \
         if ((level) == DLOG_ERROR) ::npuemu::op::log_error(__VA_ARGS__); \
     } while (0)
 
-#define OP_LOGD(op, ...) OpLogSub(OP, DLOG_DEBUG, op, __VA_ARGS__)
-#define OP_LOGI(op, ...) OpLogSub(OP, DLOG_INFO, op, __VA_ARGS__)
-#define OP_LOGW(op, ...) OpLogSub(OP, DLOG_WARN, op, __VA_ARGS__)
-#define OP_LOGE(op, ...) OpLogSub(OP, DLOG_ERROR, op, __VA_ARGS__)
-#define OP_LOGE_WITHOUT_REPORT(op, ...) OpLogSub(OP, DLOG_ERROR, op, __VA_ARGS__)
+#define OP_LOGD(name, ...) OpLogSub(OP, DLOG_DEBUG, name, __VA_ARGS__)
+#define OP_LOGI(name, ...) OpLogSub(OP, DLOG_INFO, name, __VA_ARGS__)
+#define OP_LOGW(name, ...) OpLogSub(OP, DLOG_WARN, name, __VA_ARGS__)
+#define OP_LOGE(name, ...) OpLogSub(OP, DLOG_ERROR, name, __VA_ARGS__)
+#define OP_LOGE_WITHOUT_REPORT(name, ...) OpLogSub(OP, DLOG_ERROR, name, __VA_ARGS__)
 
 #define OP_CHECK_IF(condition, log, leave) \
     do {                                   \
