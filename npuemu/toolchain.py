@@ -174,7 +174,7 @@ def _build_runtime(compiler: Compiler, home: Path, tell: Callable[[str], None]) 
 
     def build(source: Path) -> Path:
         # The API's tables are many and never hot, so they are optimised only lightly.
-        flags = [*RUNTIME_FLAGS, *vector_flags(), "-O1" if source.parent.name == "api" else "-O3"]
+        flags = [*RUNTIME_FLAGS, *vector_flags(), "-O1" if source.parent.name in ("api", "torch") else "-O3"]
         key = _digest(compiler, flags, files=list(_with_includes(source, set())))
         built = objects / f"{source.stem}-{key}.o"
         if not built.exists():
