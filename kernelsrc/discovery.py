@@ -13,6 +13,8 @@ from pathlib import Path
 from kb.platform import Platform
 from kernelsrc.bundle import MANIFEST, Bundle, Form, Layout, Manifest, content_sha256, load_bundle
 from kernelsrc.tree import SOURCES, SourceTree, is_cpp
+from portio.errors import InputError
+from portio.text import read_text
 
 LARGEST_OTHER_FILE = 16 << 20
 
@@ -134,6 +136,22 @@ def _registries(tree: SourceTree, folder: str) -> list[str]:
     return [file for file in beside if _REGISTRY.search(code := tree.code(file)) and not _KERNEL.search(code)]
 
 
+def _build_files(tree: SourceTree, folder: str, sources: Collection[str]) -> list[str]:
+    """The CMake files above an operator that say how its kernels are built."""
+    words = ("ascendc_library", *(f"/{Path(file).name}" for file in sources))
+    above = (path for path in Path(folder).parents if path.is_relative_to(tree.top))
+    scripts = (file for path in above for file in (path / "CMakeLists.txt", *sorted(path.glob("cmake/*.cmake"))))
+    return [str(file) for file in scripts if _says(file, words)]
+
+
+def _says(file: Path, words: Collection[str]) -> bool:
+    try:
+        script = read_text(file)
+    except InputError:
+        return False
+    return any(word in script for word in words)
+
+
 def make_bundle(
     tree: SourceTree, found: Found, platform: Platform, defines: Mapping[str, str], not_source: Collection[str] = ()
 ) -> Bundle:
@@ -162,13 +180,14 @@ def make_bundle(
         return file.lower().endswith(".asc") or any(map(_KERNEL.search, code))
 
     kernels = [file for file in sources if is_kernel(file)]
-    nearby = [file for file in closure.files if not tree.is_given(file)]
+    scripts = _build_files(tree, found.folder, kernels) if form == "torch" else []
+    nearby = [file for file in (*closure.files, *scripts) if not tree.is_given(file)]
     root = os.path.commonpath([found.folder, *(file.rpartition("/")[0] or "/" for file in nearby)])
 
     def named(files: Collection[str]) -> tuple[str, ...]:
         return tuple(os.path.relpath(file, root) if Path(file).is_relative_to(root) else file for file in files)
 
-    files = named(sorted({*own, *closure.files}))
+    files = named(sorted({*own, *closure.files, *scripts}))
     name = Path(found.files[0]).stem if len(found.files) == 1 else Path(found.folder).name
     identifier = re.sub(r"^(?=\d|$)|\W", "_", name, flags=re.ASCII)
     manifest = Manifest(
