@@ -3,6 +3,7 @@
 Each file in `api/` is one family. A row is a name below `AscendC::`, its targets, and `yes`, `part` or `no`.
 """
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -50,3 +51,13 @@ def _in_namespace(key: str) -> bool:
 def vendor_headers() -> dict[str, str | None]:
     """Each public header as kernels spell it, with the emulator's header that stands in for it, if one does."""
     return {row[0]: row[1] if len(row) > 1 else None for row in _rows(_FOLDER / "headers.txt")}
+
+
+@cache
+def _torch_names() -> frozenset[str]:
+    return frozenset(name for row in _rows(_FOLDER / "torch.txt") for name in row[0].split())
+
+
+def is_torch_name(name: str) -> bool:
+    """Whether torch's C++ API has this function, method or namespace."""
+    return re.sub(r"(_symint)?(_outf?)?_?$", "", name) in _torch_names()

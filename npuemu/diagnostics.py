@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
 from kb.catalogue import ApiName, look_up, vendor_headers
 from kernelsrc.findings import Finding, NotChecked, Place, Rule, Verdict
+from npuemu import torch_gaps
 from npuemu.places import Tree
 
 MOST_ERRORS = 20
@@ -37,12 +38,14 @@ _NO_SUCH_FORM = re.compile(
 _A5_NAMESPACES = ("Reg", "MicroAPI", "Simt")
 # The runtime's other calls come from headers that the catalogue does not cover.
 _RUNTIME_NAME = re.compile(r"acl[a-z]*[A-Z]\w+|ACL_\w+")
+_LIBRARY_SYMBOL = re.compile(r"undefined reference to [`']((?:aclnn|aclrtlaunch_|torch::|at::)[\w:]+)")
 
 
 @dataclass(frozen=True)
 class _Error:
     text: str
     place: Place | None
+    notes: str = field(default="", compare=False)
 
     def finding(self, rule: Rule = Rule.BUILD, message: str | None = None) -> Finding:
         file, line = (self.place.file, self.place.line) if self.place else (None, None)
@@ -66,7 +69,8 @@ def _compiler_errors(output: str, tree: Tree) -> Iterator[_Error]:
             while notes < len(rows) and rows[notes]["kind"] == "note" and not places[notes]:
                 notes += 1
             after = places[notes] if notes < len(rows) and rows[notes]["kind"] == "note" else None
-            yield _Error(row["text"], places[index] or context or after)
+            following = takewhile(lambda each: "error" not in (each["kind"] or ""), rows[index + 1 :])
+            yield _Error(row["text"], places[index] or context or after, " ".join(each["file"] for each in following))
 
 
 def _scopes(written: str) -> tuple[str, ...]:
@@ -77,11 +81,11 @@ def _scopes(written: str) -> tuple[str, ...]:
     return (scope, f"Reg::{scope}", *(["TQueBind"] if scope == "TQue" else [])) if scope else ("",)
 
 
-def _undeclared(text: str) -> tuple[str, ApiName | None, bool] | None:
+def _undeclared(text: str) -> tuple[str, ApiName | None, str | None] | None:
     for pattern in _UNDECLARED:
         if match := pattern.search(text):
             scope = match.groupdict().get("scope")
-            return match["name"], look_up(match["name"], _scopes(scope) if scope else ()), bool(scope)
+            return match["name"], look_up(match["name"], _scopes(scope) if scope else ()), scope
     return None
 
 
@@ -89,11 +93,13 @@ def _judge(error: _Error, target: str) -> Finding | NotChecked:
     if header := _HEADER.search(error.text):
         name = header[1] or header[2]
         is_vendors = name in vendor_headers() or name.startswith(
-            ("acl/", "aclnn", "register/", "graph/", "torch", "ATen/")
+            ("acl/", "aclnn", "register/", "graph/", *torch_gaps.HEADER_FOLDERS)
         )
         return error.gap(name, f"the header {name}") if is_vendors else error.finding()
     if undeclared := _undeclared(error.text):
-        name, known, is_scoped = undeclared
+        name, known, scope = undeclared
+        if missing := torch_gaps.missing_name(name, scope):
+            return error.gap(missing, missing)
         if name in _A5_NAMESPACES and target != "a5":
             return error.finding(Rule.UNSUPPORTED_ON_TARGET, f"the {name} API exists on a5, and not on {target}")
         if known and target not in known.targets:
@@ -101,10 +107,14 @@ def _judge(error: _Error, target: str) -> Finding | NotChecked:
                 Rule.UNSUPPORTED_ON_TARGET, f"{known.name} exists on {', '.join(known.targets)}, and not on {target}"
             )
         # A name that is missing from the very scope where the vendor has it is our gap, whatever its row says.
-        if known and (known.modelled == "no" or is_scoped):
+        if known and (known.modelled == "no" or scope):
             return error.gap(known.name, known.name)
         if _RUNTIME_NAME.fullmatch(name):
             return error.gap(name, name)
+    if form := torch_gaps.missing_form(error.text, error.notes):
+        return error.gap(form.removeprefix("this form of "), f"{form}, if torch has it: {error.text}")
+    if symbol := _LIBRARY_SYMBOL.search(error.text):
+        return error.gap(symbol[1], symbol[1])
     if call := _NO_SUCH_FORM.search(error.text):
         written = _scopes(call[1].split("'")[0])[0]
         forms = (look_up(name, (scope,)) for name in (written, written.rpartition("::")[0]) for scope in ("", "Reg"))

@@ -17,6 +17,8 @@ _QUALIFIERS = ("__global__", "__mix__", "__cube__", "__vector__")
 _BOUNDS = ("__launch_bounds__", "__maxnreg__")
 _UNROLL = re.compile(r"^#pragma (nounroll|unroll|GCC unroll|clang loop).*", re.MULTILINE)
 _TYPE_MACRO = "__npuemu_kernel_type__"
+# `ascendc_library` with HAVE_WORKSPACE. Its argument counts from a kernel's last parameter to the workspace.
+_WORKSPACE_MARK = "__npuemu_workspace__"
 
 # Cube cores, vector cores, and whether the type is a MIX one.
 _KERNEL_TYPES = {
@@ -185,6 +187,18 @@ def _rewrite_kernel(source: Source, entry: _Entry, options: Options, is_simt: bo
     return cubes, vectors
 
 
+def _offset_workspaces(source: Source, kernels: list[_Entry]) -> None:
+    if _WORKSPACE_MARK not in source.words:
+        return
+    mark = source.words.index(_WORKSPACE_MARK)
+    from_end = int(source.words[mark + 2])
+    source.take(mark, mark + 3)
+    for kernel in kernels:
+        for part in source.split(kernel.parameters + 1, source.closer(kernel.parameters))[-from_end:][:1]:
+            if len(part) > 1 and source.words[part.stop - 1].isidentifier():
+                source.edited[kernel.body] += f" ::npuemu::skip_system_workspace({source.words[part.stop - 1]});"
+
+
 def _scope_vector_functions(source: Source) -> None:
     for at in (at for at, word in enumerate(source.words) if word == "__npuemu_simd_vf__"):
         source.take(at, at)
@@ -206,6 +220,7 @@ def rewrite(preprocessed: str, options: Options) -> Rewritten:
     place_variables(source)
     if has_simt:
         mark_places(source, {entry.name for entry in entries})
+    _offset_workspaces(source, [entry for entry in entries if entry.is_kernel and source.word(entry.body) == "{"])
     declared = {entry.name: entry.bound for entry in entries if source.word(entry.body) != "{"}
     cores = set()
     for entry in (entry for entry in entries if source.word(entry.body) == "{"):

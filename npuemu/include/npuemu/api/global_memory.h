@@ -136,3 +136,14 @@ private:
 };
 
 }  // namespace AscendC
+
+namespace npuemu {
+
+// What a kernel that is built with HAVE_WORKSPACE does with its workspace parameter before its own code starts.
+template <typename T>
+void skip_system_workspace(T*& workspace) {
+    AscendC::SetSysWorkspaceForce(reinterpret_cast<uint8_t*>(workspace));
+    workspace = reinterpret_cast<T*>(AscendC::GetUserWorkspace(nullptr));
+}
+
+}  // namespace npuemu

@@ -1,0 +1,1 @@
+"""Runs an operator that a torch binding launches."""
