@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from portio.sandbox import Sandbox, clean_environment, why_unconfined
 
@@ -47,6 +48,20 @@ def end_children(*, for_good: bool = False) -> None:
             _starting.release()
 
 
+def start_child(command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[bytes]":
+    """A child that `end_children` reaches. `options` are Popen's. The caller must give it to `end_child`."""
+    with _starting:
+        child = subprocess.Popen(command, start_new_session=True, **options)
+        _running.add(child.pid)
+    return child
+
+
+def end_child(child: "subprocess.Popen[bytes]") -> None:
+    _end_session(child.pid)
+    _running.discard(child.pid)
+    child.wait()
+
+
 def run_child(
     command: Sequence[str | Path],
     *,
@@ -63,17 +78,8 @@ def run_child(
     is_wrapped = sandbox is not None and why_unconfined() is None
     if sandbox:
         command, env = sandbox.wrap(command, cwd), clean_environment() if env is None else env
-    with _starting:
-        child = subprocess.Popen(
-            command,
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-        _running.add(child.pid)
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    child = start_child(command, cwd=cwd, env=env, **streams)
     output = bytearray()
     reader = threading.Thread(target=_collect, args=(child, output, echo), daemon=True)
     reader.start()
@@ -94,9 +100,7 @@ def run_child(
         with suppress(subprocess.TimeoutExpired):
             child.wait(_GRACE_SECONDS)
     finally:
-        _end_session(child.pid)
-        _running.discard(child.pid)
-        child.wait()
+        end_child(child)
         reader.join(_GRACE_SECONDS)
     status = child.returncode
     if is_wrapped and 128 < status <= 128 + signal.SIGSYS:  # Bubblewrap reports a signal as a shell does.
