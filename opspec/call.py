@@ -1,10 +1,13 @@
 """One call of an operator, with its data."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 from pydantic import BaseModel
+
+if TYPE_CHECKING:
+    from opspec.cases import Case
 
 Array = NDArray[Any]
 Attribute = int | float | bool | str | list[Any]
@@ -21,9 +24,11 @@ class Call:
     an absent tensor is None, and each tensor is contiguous and already rounded to its dtype.
 
     A name in both `arguments` and `outputs` is updated in place. `earlier` holds other data of the same shapes, on
-    which the operator is called first, in the same process."""
+    which the operator is called first, in the same process. `origin` is the case and the seed behind the data, where a
+    reference needs more of them than the operator gets."""
 
     case: str
     arguments: dict[str, Array | Attribute | None]
     outputs: dict[str, TensorSpec]
     earlier: dict[str, Array | Attribute | None] | None = None
+    origin: tuple["Case", int] | None = None

@@ -5,7 +5,7 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
@@ -17,6 +17,7 @@ from opspec.call import Attribute
 from opspec.dtypes import dtype_named, finite_range, is_float
 from opspec.jsonl import read_values
 from opspec.npy import file_sha256, open_npy, stored_dtype
+from portio.atomic import write_atomically
 from portio.errors import InputError, unknown_name
 
 MAX_CASES = 10_000
@@ -26,11 +27,16 @@ MAX_ELEMENTS = 1 << 32
 MAX_NAME = 48
 
 _DATA_KEYS = ("file", "path", "npy", "data", "value")
+_OWN_KEYS = {"group": "input_group", "special": "special_values"}
 _TENSOR_KEYS = ("name", "type", "required", "dtype", "shape", "range", *_DATA_KEYS)
 
 
 class TensorInput(BaseModel, frozen=True):
-    """Its data comes from `file`, or is uniform over `range`, or else is the dtype's default draw."""
+    """Its data comes from `file`, or is uniform over `range`, or else is the dtype's default draw.
+
+    With `group`, it comes from that group of the reference's own inputs, and `range` only describes it. With
+    `special`, some of its values are replaced by NaN or by infinities.
+    """
 
     type: Literal["tensor"] = "tensor"
     dtype: str
@@ -38,6 +44,8 @@ class TensorInput(BaseModel, frozen=True):
     range: tuple[int | float, int | float] | None = None
     file: Path | None = None
     sha256: str | None = None
+    group: int | None = None
+    special: Literal["nan", "inf", "+inf", "-inf"] | None = None
 
 
 class TensorListInput(BaseModel, frozen=True):
@@ -57,6 +65,7 @@ class Case(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     """An input that is named but left empty is None. A built-in case has no file and no line.
 
     `derived` marks a shape that we added to the user's: `edge`, or `empty` where a tensor has no elements.
+    `stands_for` describes a case that is too large to emulate, of which this one is a smaller copy.
     """
 
     name: str
@@ -64,6 +73,21 @@ class Case(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     file: Path | None = None
     line: int | None = None
     derived: Literal["edge", "empty"] | None = None
+    stands_for: str | None = None
+
+    def tensors(self) -> dict[str, TensorInput]:
+        """Every tensor that is present. A member of a list is named as `x.0`."""
+        found = {}
+        for name, given in self.inputs.items():
+            if isinstance(given, TensorInput):
+                found[name] = given
+            elif isinstance(given, TensorListInput):
+                found |= {f"{name}.{number}": member for number, member in enumerate(given.tensors)}
+        return found
+
+    @property
+    def elements(self) -> int:
+        return sum(math.prod(tensor.shape) for tensor in self.tensors().values())
 
     @contextmanager
     def located(self) -> Iterator[None]:
@@ -76,7 +100,17 @@ class Case(BaseModel, frozen=True, ser_json_inf_nan="constants"):
 
 
 def read_cases(path: Path) -> tuple[Case, ...]:
+    """JSON Lines, or a CANN Bench cases.yaml; or the cases that a task folder or a Model's file brings with it."""
     path = Path(path)
+    # Both build on this module.
+    if path.suffix.casefold() in (".yaml", ".yml"):
+        from opspec.user.bench import read_bench_cases
+
+        return read_bench_cases(path)
+    if path.suffix.casefold() == ".py" or (path / "proto.yaml").is_file():
+        from opspec.user.own_cases import own_cases
+
+        return own_cases(path)
     cases: dict[str, Case] = {}
     for line, value in read_values(path):
         # One JSON array of cases is what json.dump gives for a list of them.
@@ -85,11 +119,11 @@ def read_cases(path: Path) -> tuple[Case, ...]:
             try:
                 if len(cases) == MAX_CASES:
                     raise InputError(f"there are more cases than the limit of {MAX_CASES:,}")
-                inputs = _inputs(entry, path.absolute().parent)
+                inputs = parse_inputs(entry, path.absolute().parent)
             except InputError as error:
                 cause = f"case {number} of the array: {error.cause}" if isinstance(value, list) else error.cause
                 raise InputError(cause, path, line) from error
-            name = _case_name(entry) or place
+            name = case_name(entry) or place
             while name.casefold() in cases:
                 name = f"{name}-{place}"
             cases[name.casefold()] = Case(name=name, inputs=inputs, file=path.absolute(), line=line)
@@ -98,13 +132,33 @@ def read_cases(path: Path) -> tuple[Case, ...]:
     return tuple(cases.values())
 
 
-def _case_name(entry: dict[str, Any]) -> str:
+def write_cases(path: Path, cases: Iterable[Case]) -> None:
+    """JSON Lines that draw the same data from the same seed."""
+    lines = []
+    for case in cases:
+        inputs = [{"name": name, **_written(given)} for name, given in case.inputs.items()]
+        lines.append(json.dumps({"name": case.name, "inputs": inputs}, ensure_ascii=False) + "\n")
+    write_atomically(path, "".join(lines))
+
+
+def _written(given: Input | None) -> dict[str, Any]:
+    if given is None:
+        return {"required": False, "shape": None}
+    if isinstance(given, TensorListInput):
+        return {"type": given.type, "tensors": [_written(member) for member in given.tensors]}
+    if isinstance(given, AttributeInput):
+        return {"type": given.type, "value": given.value}
+    written = given.model_dump(mode="json", exclude={"sha256"}, exclude_none=True)
+    return {_OWN_KEYS.get(key, key): value for key, value in written.items()}
+
+
+def case_name(entry: dict[str, Any]) -> str:
     given = next((entry[key] for key in ("name", "case_name", "case_id", "id") if entry.get(key) is not None), "")
     # The name labels a folder and a cell of a Markdown table.
     return re.sub(r"[^\w.=+]+", "-", unicodedata.normalize("NFC", str(given)))[:MAX_NAME].strip("-.")
 
 
-def _inputs(entry: Any, folder: Path) -> dict[str, Input | None]:
+def parse_inputs(entry: Any, folder: Path) -> dict[str, Input | None]:
     if not isinstance(entry, dict) or not isinstance(entry.get("inputs"), list):
         raise InputError(f'a case is an object with a list "inputs", not {_shown(entry)}')
     if not 0 < len(entry["inputs"]) <= MAX_INPUTS:
@@ -160,7 +214,16 @@ def _tensor(item: dict[str, Any], folder: Path) -> TensorInput:
         return _stored_tensor(item[sources[0]], folder, dtype, shape)
     if dtype is None or shape is None:
         raise InputError(f'a tensor needs a "{"dtype" if dtype is None else "shape"}", or a .npy "file"')
-    return TensorInput(dtype=dtype, shape=shape, range=_range(item["range"], dtype) if sources else None)
+    group, special = (item.get(key) for key in _OWN_KEYS.values())
+    if special is not None and (special not in ("nan", "inf", "+inf", "-inf") or not is_float(dtype)):
+        raise InputError(f'"special_values" is "nan", "inf", "+inf" or "-inf", for floats, not {_shown(special)}')
+    return TensorInput(
+        dtype=dtype,
+        shape=shape,
+        range=_range(item["range"], dtype) if sources else None,
+        group=None if group is None else _integer(group, '"input_group"'),
+        special=special,
+    )
 
 
 def _stored_tensor(name: Any, folder: Path, dtype: str | None, shape: tuple[int, ...] | None) -> TensorInput:
@@ -268,5 +331,5 @@ def _boolean(value: Any, what: str) -> bool:
 
 
 def _shown(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    text = json.dumps(value, ensure_ascii=False, default=str)
     return text if len(text) <= 60 else text[:57] + "..."

@@ -9,6 +9,8 @@ from opspec.cases import TensorInput
 from opspec.dtypes import is_float, numpy_dtype
 from opspec.npy import load_npy
 
+_SPECIAL_SHARE = 0.05
+
 
 def draw_tensor(tensor: TensorInput, seed: int, label: str) -> Array:
     """Data that depends only on the arguments. Tensors with different labels are independent."""
@@ -25,4 +27,11 @@ def draw_tensor(tensor: TensorInput, seed: int, label: str) -> Array:
         # Blending the ends cannot overflow, as their difference can.
         share = generator.random(tensor.shape)
         values = tensor.range[0] * (1 - share) + tensor.range[1] * share
+    if tensor.special:
+        specials = [np.inf, -np.inf] if tensor.special == "inf" else [float(tensor.special)]
+        # The first element always is one, however small the tensor.
+        chosen = (generator.random(tensor.shape) < _SPECIAL_SHARE) | (np.arange(np.size(values)) == 0).reshape(
+            tensor.shape
+        )
+        values = np.where(chosen, generator.choice(specials, tensor.shape), values)
     return np.asarray(values).astype(numpy_dtype(tensor.dtype))

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from opspec.call import Array
-from opspec.dtypes import finite_range, is_float
+from opspec.dtypes import finite_range, is_float, numpy_dtype
 
 RMS_RATIO = 1.5
 LARGEST_RATIO = 3.0
@@ -36,10 +36,18 @@ STANDARDS = {
 
 @dataclass(frozen=True)
 class Plain:
-    """The plain computation, beside the fp64 result of the same code, which alone sets its error."""
+    """How far the plain computation is from its own fp64 result, and how many elements near zero it misses."""
 
-    output: Array
-    golden: Array
+    rms: float
+    largest: float
+    small_misses: int = 0
+    cancellation_misses: int = 0
+
+    @classmethod
+    def measured(cls, output: Array, golden: Array, dtype: str | None = None) -> "Plain":
+        """`dtype` is the output's, where `output` has not been rounded to it."""
+        errors = _Errors(output, golden, dtype)
+        return cls(errors.absolute.rms, errors.absolute.largest, errors.small_misses, errors.cancellation_misses)
 
 
 @dataclass(frozen=True)
@@ -88,7 +96,10 @@ class _Spread:
 class _Errors:
     """One result against its golden. Special values are only matched, and stay out of every figure."""
 
-    def __init__(self, output: Array, golden: Array) -> None:
+    def __init__(self, output: Array, golden: Array, dtype: str | None = None, threshold: float | None = None) -> None:
+        self._dtype = dtype or output.dtype.name
+        usual = STANDARDS[self._dtype]
+        self.standard = usual if threshold is None else replace(usual, threshold=threshold)
         self.absolute, self.relative, self.relative_unexcused = _Spread(), _Spread(), _Spread()
         self.special_misses = self.small_misses = self.cancellation_misses = 0
         self.first_special_miss = self.worst = 0
@@ -97,9 +108,9 @@ class _Errors:
                 self._add(start, got, exact)
 
     def _add(self, start: int, output: Array, golden: Array) -> None:
-        dtype = output.dtype.name
+        dtype = self._dtype
         got, exact = output.astype(np.float64), golden.astype(np.float64)
-        rounded = exact.astype(output.dtype).astype(np.float64)
+        rounded = exact.astype(numpy_dtype(dtype)).astype(np.float64)
         # A golden of exactly the dtype's largest value is a marker, such as that of a wholly masked row.
         special = ~np.isfinite(rounded) | ~np.isfinite(got) | (np.abs(exact) == finite_range(dtype)[1])
         missed = special & (got != rounded) & ~(np.isnan(got) & np.isnan(rounded))
@@ -111,7 +122,7 @@ class _Errors:
         if absolute.max() > self.absolute.largest:
             self.worst = start + int(absolute.argmax())
         self.absolute.add(absolute[~special])
-        self._add_relative(got[~special], rounded[~special], STANDARDS[dtype])
+        self._add_relative(got[~special], rounded[~special], self.standard)
 
     def _add_relative(self, got: Array, rounded: Array, standard: Standard) -> None:
         size, error = np.abs(rounded), np.abs(got - rounded)
@@ -126,13 +137,16 @@ class _Errors:
         self.relative_unexcused.add(relative[~(small | cancelled)])
 
 
-def compare(output: Array, golden: Array, plain: Callable[[], Plain]) -> Comparison:
-    """Judge an output, in its own dtype, against a golden of its shape. `plain` is called only if it is needed."""
+def compare(output: Array, golden: Array, plain: Callable[[], Plain], threshold: float | None = None) -> Comparison:
+    """Judge an output, in its own dtype, against a golden of its shape. `plain` is called only if it is needed.
+
+    `threshold` is a published one, which replaces T. For integers it is the largest difference, and 0 means exact.
+    """
     if output.shape != golden.shape:
         raise ValueError(f"an output of shape {output.shape} was compared with a golden of shape {golden.shape}")
-    if not is_float(output.dtype.name):
-        return _compare_exactly(output, golden)
-    errors = _Errors(output, golden)
+    if not is_float(output.dtype.name) or threshold == 0:
+        return compare_exactly(output, golden, int(threshold or 0))
+    errors = _Errors(output, golden, threshold=threshold)
     if errors.special_misses:
         count = f"{errors.special_misses:,} of {output.size:,}"
         reason = f"NaN, infinity or the dtype's largest value is out of place in {count} elements"
@@ -140,17 +154,16 @@ def compare(output: Array, golden: Array, plain: Callable[[], Plain]) -> Compari
         return Comparison(None, f"failed: {count} special values differ", reason, worst)
     if errors.absolute.largest == 0:
         return Comparison("exact", "exact")
-    threshold = STANDARDS[output.dtype.name].threshold
+    threshold = errors.standard.threshold
     if _within(errors.relative, threshold):
         return Comparison("bar 1", f"bar 1: {_in_thresholds(errors.relative, threshold)}")
 
-    baseline = plain()
-    allowed = _Errors(baseline.output, baseline.golden)
+    allowed = plain()
     bar_1_miss = _bar_1_miss(errors, allowed, threshold)
     if bar_1_miss is None:
         return Comparison("bar 1", f"bar 1: {_in_thresholds(errors.relative_unexcused, threshold)} away from zero")
-    rms = _ratio(errors.absolute.rms, allowed.absolute.rms)
-    largest = _ratio(errors.absolute.largest, allowed.absolute.largest)
+    rms = _ratio(errors.absolute.rms, allowed.rms)
+    largest = _ratio(errors.absolute.largest, allowed.largest)
     figures = f"RMS {errors.absolute.rms:.1e} ({rms:.3g}x plain), max {errors.absolute.largest:.1e} ({largest:.3g}x)"
     if rms <= RMS_RATIO and largest <= LARGEST_RATIO:
         return Comparison("bar 2", f"bar 2: {figures}")
@@ -158,19 +171,30 @@ def compare(output: Array, golden: Array, plain: Callable[[], Plain]) -> Compari
     return Comparison(None, f"failed: {figures}", reason, _element(output, golden, errors.worst))
 
 
-def _compare_exactly(output: Array, golden: Array) -> Comparison:
-    wrong = output != golden
-    if not wrong.any():
-        return Comparison("exact", "exact")
-    count = f"{int(wrong.sum()):,} of {output.size:,} elements differ"
-    reason = f"{count}, and {output.dtype.name} results must be exact"
+def compare_exactly(output: Array, golden: Array, slack: int = 0) -> Comparison:
+    """Floats are compared with the rounded golden. Integers may differ by `slack`."""
+    with np.errstate(all="ignore"):
+        if is_float(output.dtype.name):
+            got, rounded = output.astype(np.float64), golden.astype(output.dtype).astype(np.float64)
+            wrong = (got != rounded) & ~(np.isnan(got) & np.isnan(rounded))
+        else:
+            wrong = output != golden
+        if not wrong.any():
+            return Comparison("exact", "exact")
+        if slack and not (wrong := ~(np.abs(output.astype(np.float64) - golden) <= slack)).any():
+            return Comparison("bar 1", f"bar 1: within {slack}")
+    count = f"{int(wrong.sum()):,} of {output.size:,} elements differ" + (f" by more than {slack}" if slack else "")
+    kind = "this output" if is_float(output.dtype.name) else f"{output.dtype.name} results"
+    reason = count if slack else f"{count}, and {kind} must be exact"
     return Comparison(None, f"failed: {count}", reason, _element(output, golden, int(wrong.argmax())))
 
 
-def _bar_1_miss(errors: _Errors, plain: _Errors, threshold: float) -> str | None:
+def _bar_1_miss(errors: _Errors, plain: Plain, threshold: float) -> str | None:
     if not _within(errors.relative_unexcused, threshold):
         figures = _in_thresholds(errors.relative_unexcused, threshold)
-        return f"relative error {figures}, where the limits are T and 10 T (T = 2^{math.log2(threshold):.0f})"
+        power = math.log2(threshold)
+        spelled = f"2^{power:.0f}" if power.is_integer() else f"{threshold:g}"
+        return f"relative error {figures}, where the limits are T and 10 T (T = {spelled})"
     for what, count, plain_count in (
         ("small values", errors.small_misses, plain.small_misses),
         ("cancelled sums", errors.cancellation_misses, plain.cancellation_misses),

@@ -1,6 +1,6 @@
 """The OperatorSpec interface: what an operator computes, and on which cases it is judged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, Protocol
 
 from pydantic import BaseModel
@@ -46,6 +46,9 @@ class OperatorSpec(Protocol):
 
     def final_cases(self, seed: int, like: Sequence[Case] = ()) -> tuple[Case, ...]:
         """New shapes with the same coverage. The user's cases in `like` come back as they are, for new data."""
+
+    def smaller(self, case: Case) -> Iterable[Case]:
+        """Valid cases of the same name with less data, the boldest first."""
 
     def draw(self, case: Case, seed: int) -> Call:
         """The same case and seed always give the same data."""

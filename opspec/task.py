@@ -2,21 +2,16 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, PositiveInt
+from pydantic import BaseModel
 
 from kb.platform import Platform
 from opspec.cases import Case
 from opspec.operators import find_operator
+from opspec.shape_rules import ShapeRules
 from opspec.spec import Contract, OperatorSpec
+from opspec.user.spec import reference_spec
 
-
-class ShapeRules(BaseModel, frozen=True, extra="forbid"):
-    """Keys are axes, such as `x[0]` or `x[-1]`."""
-
-    edges: bool = True
-    fixed: tuple[str, ...] = ()
-    multiple_of: dict[str, PositiveInt] = {}
-    at_most: dict[str, PositiveInt] = {}
+__all__ = ["ShapeRules", "Task"]
 
 
 class Task(BaseModel, frozen=True, ser_json_inf_nan="constants"):
@@ -39,4 +34,6 @@ class Task(BaseModel, frozen=True, ser_json_inf_nan="constants"):
 
     @property
     def spec(self) -> OperatorSpec:
-        return find_operator(self.op)
+        if self.contract is None:
+            return find_operator(self.op)
+        return reference_spec(self.op, self.contract, self.reference, self.cases, self.shapes)

@@ -2,11 +2,12 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import Literal, TypeVar
 
-from opspec.attention.contract import DTYPES
+from opspec.attention.contract import DTYPES, admit
 from opspec.attention.geometry import BOTTOM_RIGHT, HEAD_SIZES, LAYOUTS, MASK_SHAPE, NO_MASK, TOP_LEFT, Geometry
 from opspec.cases import AttributeInput, Case, Input, TensorInput
 
@@ -115,6 +116,23 @@ def final_cases(seed: int) -> tuple[Case, ...]:
     add("many-tiles", (260, 380), (260, 380), NO_MASK, tiles=101)
     add("many-tiles", (390, 510), (300, 510), chance.choice((TOP_LEFT, BOTTOM_RIGHT)), tiles=101)
     return tuple(cases)
+
+
+def smaller(case: Case) -> Iterator[Case]:
+    bound, sizes = admit(case)
+    if any(bound.tensors[name].file for name in ("query", "key", "value")):
+        return
+    one_head = replace(sizes, batch=1, heads=1, key_heads=1)
+    variants = [replace(one_head, queries=1, keys=1), one_head, replace(sizes, batch=1)]
+    variants.append(replace(sizes, heads=sizes.heads // sizes.key_heads, key_heads=1))
+    # What is left past the last whole tile is what a tail's fault needs.
+    for cut in (lambda size: 1, lambda size: (size - 1) % 128 + 1, lambda size: (size + 1) // 2):
+        variants += [replace(sizes, queries=cut(sizes.queries)), replace(sizes, keys=cut(sizes.keys))]
+    for variant in dict.fromkeys(variant for variant in variants if variant != sizes):
+        shapes = {"query": variant.query_shape, "key": variant.key_shape, "value": variant.key_shape}
+        tensors = {name: bound.tensors[name].model_copy(update={"shape": shape}) for name, shape in shapes.items()}
+        inputs = case.inputs | tensors | {"head_num": AttributeInput(value=variant.heads)}
+        yield case.model_copy(update={"inputs": inputs})
 
 
 def _dealt(chance: random.Random, cards: Sequence[T]) -> Iterator[T]:

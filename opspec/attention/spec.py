@@ -1,6 +1,6 @@
 """The vendor's `flash_attention_score`, with the names and defaults of `torch_npu.npu_fusion_attention`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from opspec.attention import cases, compute
 from opspec.attention.contract import CONTRACT, admit, compressed_mask
@@ -33,6 +33,9 @@ class FlashAttentionScore:
 
     def final_cases(self, seed: int, like: Sequence[Case] = ()) -> tuple[Case, ...]:
         return tuple(like) or cases.final_cases(seed)
+
+    def smaller(self, case: Case) -> Iterable[Case]:
+        return cases.smaller(case)
 
     def draw(self, case: Case, seed: int) -> Call:
         with case.located():

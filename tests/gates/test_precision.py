@@ -87,5 +87,5 @@ def test_a_reference_that_casts_down_warns_once_across_threads(tmp_path, call):
         "passed",
         "warning",
         str(task.reference),
-        6,
+        EXAMPLE.count("\n"),
     )

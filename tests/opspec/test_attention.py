@@ -22,7 +22,7 @@ def failed_outputs(call, *results):
     golden, plain = SPEC.golden(call), SPEC.plain(call)
 
     def passes(name, values):
-        return compare(values, golden[name], lambda: Plain(plain[name], golden[name])).passed
+        return compare(values, golden[name], lambda: Plain.measured(plain[name], golden[name])).passed
 
     return [{name for name, values in result.items() if not passes(name, values)} for result in results]
 

@@ -14,7 +14,7 @@ def judge(output, golden, plain=None, dtype=np.float32):
     golden = np.array(golden, float)
     with np.errstate(over="ignore"):
         output, plain = (np.array(each).astype(dtype) for each in (output, golden if plain is None else plain))
-    return compare(output, golden, lambda: Plain(plain, golden))
+    return compare(output, golden, lambda: Plain.measured(plain, golden))
 
 
 @pytest.mark.parametrize(
@@ -55,8 +55,8 @@ def test_bar_2_limits_the_rms_and_the_largest_error(errors, bar):
 @pytest.mark.parametrize("golden", [1.0, 1e-3], ids=["bar 2", "cancellation"])
 def test_a_wrong_reference_cannot_widen_a_bar(golden):
     right = np.full(100, golden)
-    plain = Plain((right * (1 + 1e-6)).astype(np.float32), right)
-    assert not compare(plain.output, right * 1.05, lambda: plain).passed
+    output = (right * (1 + 1e-6)).astype(np.float32)
+    assert not compare(output, right * 1.05, lambda: Plain.measured(output, right)).passed
 
 
 def test_an_overflow_in_the_plain_computation_cannot_widen_a_bar():

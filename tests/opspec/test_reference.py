@@ -3,9 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opspec import reference
 from opspec.cases import read_cases
 from opspec.reference import check_reference, default_cases, run_reference
+from opspec.user import process
 from portio.errors import InputError
 from tests.opspec.flash import SPEC, attention_case
 
@@ -24,7 +24,7 @@ SCORES, RESULT = "(query @ key.swapaxes(2, 3))", "(weights @ value / weights.sum
 def run(folder, source, case=CASE):
     (folder / "mine.py").write_text(source)
     call = SPEC.draw(CASE, 0)
-    return call, run_reference(folder / "mine.py", call, case, SPEC.golden(call))
+    return call, run_reference(folder / "mine.py", call, case)
 
 
 @pytest.mark.parametrize("case", read_cases(EXAMPLE / "cases.jsonl"), ids=lambda case: case.name)
@@ -32,8 +32,8 @@ def test_the_example_agrees_with_the_built_in_golden(case):
     assert SPEC.check(case) == []
     call = SPEC.draw(case, 0)
     golden = SPEC.golden(call)
-    result = run_reference(EXAMPLE / "reference.py", call, case, golden)
-    assert (list(result.outputs), result.warnings) == (["attention_out"], ())
+    result = run_reference(EXAMPLE / "reference.py", call, case)
+    assert (list(result.outputs), result.warnings) == (["attention_out"], [])
     np.testing.assert_allclose(result.outputs["attention_out"], golden["attention_out"], atol=1e-13)
 
 
@@ -81,7 +81,7 @@ def test_tuples_and_dicts_name_their_outputs(tmp_path, returned, names):
 )
 def test_casting_down_is_reported_wherever_it_happens(tmp_path, scores, result, warned):
     warnings = run(tmp_path, SOFTMAX.format(scores=scores, result=result))[1].warnings
-    assert ["casts down" in warning for warning in warnings] == [True] * warned
+    assert ["casts down" in warning for _, warning in warnings] == [True] * warned
 
 
 @pytest.mark.parametrize(
@@ -106,12 +106,14 @@ def test_a_failing_reference_is_the_users_error(tmp_path, capfd, body, line, cau
 
 
 def test_a_signature_that_does_not_fit_lists_the_inputs(tmp_path):
-    with pytest.raises(InputError, match=r"mine.py:1: .*inputs \(.*query.*'q'"):
+    with pytest.raises(InputError, match=r"mine.py:1: .*inputs \(.*query.*'a'"):
+        run(tmp_path, "def reference(a, b, c): return a")
+    with pytest.raises(InputError, match="it takes no 'head_num'"):
         run(tmp_path, "def reference(q, k, v): return q")
 
 
 def test_a_reference_that_hangs_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(reference, "TIME_LIMIT_SECONDS", 0.3)
+    monkeypatch.setattr(process, "TIME_LIMIT_SECONDS", 0.3)
     with pytest.raises(InputError, match=r"did not return within 0\.3 s"):
         run(tmp_path, "import time\ndef reference(**given): time.sleep(60)")
 
@@ -122,7 +124,7 @@ def test_a_reference_that_hangs_is_stopped(tmp_path, monkeypatch):
         ("x = 1\ndef reference(:\n", "mine.py:2: is not valid Python"),
         ("x = 1\nimport no_such_module\n", "mine.py:2: .*No module named 'no_such_module'"),
         ("def golden(x): return x\n", "no function named reference"),
-        ("import torch\nclass Model(torch.nn.Module): pass\n", "mine.py:2: a torch Model"),
+        ("class Model: pass\n", "no Model with a forward"),
         ("\0", "not valid Python"),
     ],
 )
@@ -132,11 +134,10 @@ def test_an_unusable_file_is_refused_early(tmp_path, source, message):
         check_reference(tmp_path / "mine.py")
 
 
-def test_a_missing_file_and_a_task_folder_are_refused(tmp_path):
+def test_a_missing_file_and_a_plain_folder_are_refused(tmp_path):
     with pytest.raises(InputError, match="cannot be read"):
         check_reference(tmp_path / "absent.py")
-    (tmp_path / "proto.yaml").touch()
-    with pytest.raises(InputError, match="CANN Bench task"):
+    with pytest.raises(InputError, match=r"no proto\.yaml"):
         check_reference(tmp_path)
 
 

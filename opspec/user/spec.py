@@ -1,0 +1,292 @@
+"""The OperatorSpec of an operator that is known by its own signature and a user's reference."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opspec.call import Array, Call, TensorSpec
+from opspec.cases import Case, TensorInput
+from opspec.draw import draw_tensor
+from opspec.dtypes import is_float, numpy_dtype
+from opspec.shape_rules import ShapeRules
+from opspec.spec import Contract
+from opspec.user.axes import check_rules
+from opspec.user.edges import edge_cases
+from opspec.user.evaluation import Evaluation, Slot
+from opspec.user.inputs import as_argument, holds, match_inputs, match_state
+from opspec.user.names import pair_names, sounds_like_output
+from opspec.user.outputs import match_outputs, output_dtype
+from opspec.user.reference import Feed, Reference, Routing, open_reference
+from opspec.user.resizing import Resizer, smaller_cases
+from portio.errors import InputError, Unavailable, unknown_name
+
+CACHE_BYTES = 1 << 30
+_MOST_SPECS = 4
+_CUBE_DTYPES = {"float16", "bfloat16", "float32", "int8", "uint8"}
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """`slots` gives each output's result. `guessed` are the outputs whose dtype nothing states."""
+
+    call: Call
+    evaluation: Evaluation
+    slots: dict[str, Slot]
+    guessed: frozenset[str]
+
+    @cached_property
+    def size(self) -> int:
+        results = (*self.evaluation.golden.values.values(), *self.evaluation.written.values.values())
+        return sum(values.nbytes for values in (*self.evaluation.feed.arrays(), *results))
+
+
+@dataclass(frozen=True)
+class _Matched:
+    """The case's name for each parameter of the operator, and for each output whose dtype and shape it declares."""
+
+    inputs: dict[str, str]
+    declared: dict[str, str]
+    routing: Routing
+    supplied: dict[str, Any]
+    warnings: list[str]
+
+
+class ReferenceSpec:
+    aliases: tuple[str, ...] = ()
+    summary = "what its reference computes"
+
+    def __init__(
+        self, name: str, contract: Contract, path: Path | None, cases: tuple[Case, ...], rules: ShapeRules
+    ) -> None:
+        self.name, self.contract, self.path = name, contract, path
+        self.matrix_outputs: tuple[str, ...] = ()
+        self._cases, self._rules = cases, rules
+        self._lock = threading.RLock()
+        self._drawn: OrderedDict[tuple[str, int], Drawn] = OrderedDict()
+
+    @cached_property
+    def reference(self) -> Reference:
+        if self.path is None:
+            raise Unavailable("run", "there is no reference, so the outputs have no shapes. Give one with --reference")
+        return open_reference(self.path)
+
+    def check(self, case: Case) -> list[str]:
+        if self._cases and case == self._cases[0]:
+            check_rules(self._rules, self._cases)
+        if self.path is not None:
+            return self._match(case).warnings
+        with case.located():
+            return match_inputs(self.contract, case)[1]
+
+    def practice_cases(self) -> tuple[Case, ...]:
+        return self._cases
+
+    def final_cases(self, seed: int, like: Sequence[Case] = ()) -> tuple[Case, ...]:
+        given = tuple(like) or self._cases
+        check_rules(self._rules, given)
+        if not self._rules.edges or self.path is None:
+            return given
+        resizer = self._resizer if given == self._cases else Resizer(given, self._rules, self._try)
+        return given + edge_cases(resizer, seed)
+
+    def smaller(self, case: Case) -> Iterable[Case]:
+        return () if self.path is None else smaller_cases(self._resizer, case)
+
+    def draw(self, case: Case, seed: int) -> Call:
+        return self._draw_alone(case, seed) if self.path is None else self._draw(case, seed).call
+
+    def drawn(self, call: Call) -> Drawn:
+        assert call.origin is not None, "the call must come from draw"
+        return self._draw(*call.origin)
+
+    def golden(self, call: Call) -> dict[str, Array]:
+        drawn = self.drawn(call)
+        return {name: drawn.evaluation.golden.values[slot] for name, slot in drawn.slots.items()}
+
+    def plain(self, call: Call) -> dict[str, Array]:
+        drawn = self.drawn(call)
+        values = drawn.evaluation.golden.values | drawn.evaluation.written.values
+        return {name: values[slot].astype(numpy_dtype(call.outputs[name].dtype)) for name, slot in drawn.slots.items()}
+
+    def matrix_work(self, call: Call) -> int:
+        """It adds to `matrix_outputs`, which only a run of the reference can tell."""
+        if self.path is None:
+            return 0
+        drawn = self.drawn(call)
+        evaluation, golden = drawn.evaluation, drawn.evaluation.golden
+        has_operands = any(values.dtype.name in _CUBE_DTYPES for values in evaluation.feed.arrays() if values.ndim > 1)
+        if not has_operands or not golden.notes.get("demand"):
+            return 0
+        try:
+            scrambled = evaluation.disturbed(scrambled=True).values
+        except InputError:
+            return 0
+        derived = [name for name, slot in drawn.slots.items() if not _same(scrambled.get(slot), golden.values[slot])]
+        # Indices follow from a product by comparisons, which leave no mark on their bytes.
+        by_value = [name for name in derived if is_float(call.outputs[name].dtype) or len(derived) == 1]
+        by_value = [name for name in by_value if call.outputs[name].dtype not in ("int64", "bool")]
+        with self._lock:
+            self.matrix_outputs = tuple(dict.fromkeys((*self.matrix_outputs, *by_value)))
+        return int(golden.notes["demand"]) if derived else 0
+
+    @cached_property
+    def _resizer(self) -> Resizer:
+        return Resizer(self._cases, self._rules, self._try)
+
+    def _try(self, case: Case, budget: int | None) -> Evaluation:
+        return self._evaluate(case, 0, budget)[1]
+
+    def _match(self, case: Case) -> _Matched:
+        reference, parameters = self.reference, {each.name: each for each in self.contract.inputs}
+        wanted = reference.description.parameters.names
+        defaults = pair_names(wanted, (name for name, each in parameters.items() if not each.required))
+        supplied = {name: parameters[own].default for name, own in defaults.items()}
+        tensors = [name for name, given in case.inputs.items() if isinstance(given, TensorInput)]
+        tensors = [name for name in tensors if not pair_names([*wanted, *parameters], [name])]
+        declared = pair_names((each.name for each in self.contract.outputs), tensors)
+        with reference.during(case.name):
+            try:
+                routing = reference.route([name for name in case.inputs if name not in declared.values()], supplied)
+            except InputError:
+                routing, declared = reference.route(case.inputs, supplied), {}
+        with case.located():
+            inputs, warnings = match_inputs(self.contract, case, declared.values())
+            used = {*inputs.values(), *declared.values(), *routing.taken}
+            for name, given in case.inputs.items():
+                may_be_weights = reference.description.is_model and isinstance(given, TensorInput)
+                if given is not None and name not in used and not may_be_weights and not reference.bench:
+                    raise InputError(unknown_name("input", name, dict.fromkeys((*parameters, *wanted))))
+            for each in parameters.values():
+                is_given = each.name in inputs and case.inputs[inputs[each.name]] is not None
+                if each.required and not is_given and each.kind != "tensor" and not reference.description.is_model:
+                    raise InputError(f"the required input {each.name!r} is missing")
+        return _Matched(inputs, declared, routing, supplied, warnings + routing.warnings)
+
+    def _evaluate(
+        self, case: Case, seed: int, budget: int | None = None
+    ) -> tuple[dict[str, Any], Evaluation, dict[str, Slot], dict[str, Array]]:
+        """The operator's arguments, the reference's results, each output's, and the tensors that declare outputs."""
+        reference, matched = self.reference, self._match(case)
+        weights: dict[str, str] = {}
+
+        def shared(state: Collection[str]) -> dict[str, Array | None]:
+            taken, given = match_state(self.contract, matched.inputs, case, state)
+            weights.update(taken)
+            own = {tensor: values[name] for tensor, name in given.items() if name not in matched.routing.taken}
+            return dict.fromkeys(taken.values()) | own
+
+        with reference.during(case.name):
+            values = reference.draw(case, seed)
+            feed = reference.feed(matched.routing, values, seed, matched.supplied, shared)
+            evaluation = Evaluation(reference, feed, budget)
+            arguments = self._arguments(matched, values, feed, weights)
+            parameters = {name: parameter for parameter, name in matched.routing.parameters.items()}
+            present = [name for name, value in arguments.items() if isinstance(value, np.ndarray)]
+            read = {name: parameters.get(matched.inputs.get(name, ""), "") for name in present}
+            is_fed = [name for name in present if any(arguments[name] is each for each in feed.arrays())]
+            unread = [name for name in present if name not in is_fed]
+            slots = match_outputs(self.contract, evaluation, {name: read[name] for name in is_fed}, unread)
+            if not slots:
+                raise reference.mistake(
+                    "the reference returned nothing, and changed no input; return an array, a tuple in output order or"
+                    " a dict by name"
+                )
+            declared = {name: values[given] for name, given in matched.declared.items()}
+            for name, slot in slots.items():
+                held = declared.get(name, arguments.get(name))
+                if isinstance(held, np.ndarray) and held.size != evaluation.golden.values[slot].size:
+                    shape = list(evaluation.golden.values[slot].shape)
+                    raise reference.mistake(
+                        f"the reference returned shape {shape} for {name}, which is {list(held.shape)}"
+                    )
+                if name in unread or (name in arguments and arguments[name] is None):
+                    declared |= {name: held} if isinstance(held, np.ndarray) else {}
+                    del arguments[name]
+        with case.located():
+            for each in self.contract.inputs:
+                if each.required and each.name not in slots and arguments[each.name] is None:
+                    is_output = each.kind == "tensor" and (each.mutable or sounds_like_output(each.name))
+                    hint = "; if it is an output, the reference must return it" if is_output else ""
+                    raise InputError(f"the required input {each.name!r} is missing{hint}")
+        return arguments, evaluation, slots, declared
+
+    def _arguments(
+        self, matched: _Matched, values: dict[str, Any], feed: Feed, weights: dict[str, str]
+    ) -> dict[str, Any]:
+        given = {parameter: values[name] for parameter, name in matched.inputs.items()}
+        given |= {parameter: feed.state[name] for parameter, name in weights.items()}
+        kinds = {each.name: each.kind for each in self.contract.inputs if given.get(each.name) is None}
+        for parameter, name in pair_names(kinds, feed.made_with).items():
+            if holds(kinds[parameter], feed.made_with[name]):
+                given[parameter] = feed.made_with[name]
+        return {each.name: as_argument(each, given.get(each.name)) for each in self.contract.inputs}
+
+    def _draw(self, case: Case, seed: int) -> Drawn:
+        key = case.model_dump_json(include={"name", "inputs"}), seed
+        with self._lock:
+            if key not in self._drawn:
+                arguments, evaluation, slots, declared = self._evaluate(case, seed)
+                outputs, guessed = {}, set()
+                for name, slot in slots.items():
+                    if isinstance(held := declared.get(name, arguments.get(name)), np.ndarray):
+                        outputs[name] = TensorSpec(dtype=held.dtype.name, shape=held.shape)
+                    else:
+                        with self.reference.during(case.name):
+                            dtype, is_guess = output_dtype(evaluation, slot)
+                        outputs[name] = TensorSpec(dtype=dtype, shape=evaluation.golden.values[slot].shape)
+                        guessed |= {name} if is_guess else set()
+                call = Call(case=case.name, arguments=arguments, outputs=outputs, origin=(case, seed))
+                self._drawn[key] = Drawn(call, evaluation, slots, frozenset(guessed))
+            self._drawn.move_to_end(key)
+            while len(self._drawn) > 1 and sum(each.size for each in self._drawn.values()) > CACHE_BYTES:
+                self._drawn.popitem(last=False)
+            return self._drawn[key]
+
+    def _draw_alone(self, case: Case, seed: int) -> Call:
+        """With no reference, only what the operator allocates itself or updates in place can be an output."""
+        with case.located():
+            inputs = match_inputs(self.contract, case)[0]
+            arguments: dict[str, Any] = {}
+            for each in self.contract.inputs:
+                given = case.inputs.get(inputs.get(each.name, ""))
+                if given is None and each.required and each.kind != "tensor":
+                    raise InputError(f"the required input {each.name!r} is missing")
+                if (given is None and each.required) or (given and given.type == "tensor_list"):
+                    raise Unavailable("run", f"there is no reference to give {each.name} a shape. Give --reference")
+                label = f"{case.name}/{inputs.get(each.name)}"
+                value = (
+                    draw_tensor(given, seed, label) if isinstance(given, TensorInput) else getattr(given, "value", None)
+                )
+                arguments[each.name] = as_argument(each, value)
+        held = {each.name: arguments[each.name] for each in self.contract.inputs if each.mutable}
+        outputs = {
+            name: TensorSpec(dtype=values.dtype.name, shape=values.shape)
+            for name, values in held.items()
+            if isinstance(values, np.ndarray)
+        }
+        return Call(case=case.name, arguments=arguments, outputs=outputs, origin=(case, seed))
+
+
+def _same(values: Array | None, golden: Array) -> bool:
+    return values is not None and np.array_equal(values.astype(np.float64), golden.astype(np.float64), equal_nan=True)
+
+
+_made: list[tuple[tuple[object, ...], ReferenceSpec]] = []
+_making = threading.Lock()
+
+
+def reference_spec(
+    name: str, contract: Contract, path: Path | None, cases: tuple[Case, ...], rules: ShapeRules
+) -> ReferenceSpec:
+    """One instance for equal arguments, so that every gate shares its goldens."""
+    key = (name, contract, path, cases, rules)
+    with _making:
+        spec = next((spec for made_from, spec in _made if made_from == key), None) or ReferenceSpec(*key)
+        _made[:] = [(key, spec), *(each for each in _made if each[1] is not spec)][:_MOST_SPECS]
+        return spec
