@@ -32,9 +32,16 @@ class ArchitectureGate:
                 f" {demand:,}; compute every one of them with Mmad"
             )
         elif demand:
-            for name in task.spec.matrix_outputs:
+            spoiled = observation.repeats.get("no_cube")
+            for name in (name for name in task.spec.matrix_outputs if name in call.outputs):
                 output = observation.outputs.get(name)
-                if output is None or output.cube_bytes is None:
+                if spoiled and output:
+                    if spoiled.finished and name not in observation.differences(spoiled) and any(output.read() or b""):
+                        faults.append(
+                            f"the cube did {work.cube_macs:,} multiply-accumulates, but {name} stays the same when"
+                            " their results are replaced, so they are a decoy; the output must be computed from them"
+                        )
+                elif output is None or output.cube_bytes is None:
                     gaps.append(NotChecked(check=self.rule, reason=f"the box does not trace {name} back to the cube"))
                 elif output.cube_bytes == 0:
                     faults.append(

@@ -71,6 +71,10 @@ def find_operators(tree: SourceTree) -> list[Found]:
     return [Found(folder, tuple(own[folder])) for folder in sorted(folders)]
 
 
+def has_device_code(tree: SourceTree, file: str) -> bool:
+    return file.lower().endswith(".asc") or any(_DEVICE_CODE.search(tree.code(f)) for f in tree.closure([file]).files)
+
+
 def _is_manifest(tree: SourceTree, file: str) -> bool:
     """Other tools name a file bundle.json too."""
     return file == f"{tree.folder}/{MANIFEST}" or '"parameters"' in tree.code(file)
@@ -162,7 +166,7 @@ def make_bundle(
         return bundle.model_copy(update={"files": files, "sha256": content_sha256(bundle.root, files)})
 
     inside = len(found.folder)
-    own = [file for file in found.files if file not in not_source and _is_kept(file)]
+    own = [file for file in found.files if file not in not_source and _is_kept(file) and tree.holds(file)]
     numbers = {number for file in own for number in _ARCH_FOLDER.findall(file[inside:])}
     live = [file for file in own if not _for_another_chip(file[inside:], platform, numbers)]
     tests = {file for file in own if _TEST.search(file[inside:].lower())}

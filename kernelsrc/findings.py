@@ -40,6 +40,8 @@ class Place(BaseModel, frozen=True):
 
 
 class Finding(BaseModel, frozen=True):
+    """`smallest` describes the smallest inputs found that show the fault, and `reproduce` is the command for them."""
+
     rule: Rule
     severity: Severity = "error"
     file: str | None = None
@@ -48,6 +50,8 @@ class Finding(BaseModel, frozen=True):
     related: tuple[Place, ...] = ()
     case: str | None = None
     card: str | None = None
+    smallest: str | None = None
+    reproduce: str | None = None
 
 
 class NotChecked(BaseModel, frozen=True):

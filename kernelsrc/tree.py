@@ -154,7 +154,16 @@ class SourceTree:
         except InputError:
             return {}
 
+    def holds(self, file: str) -> bool:
+        """Whether a file may be taken as source. A link or an include cannot bring in a stranger, such as a key."""
+        real = os.path.realpath(file)
+        return real.startswith(f"{self.top}/") or is_cpp(real)
+
     def _resolve(self, name: str, includer: str) -> str | None:
+        found = self._search(name, includer)
+        return found if found and self.holds(found) else None
+
+    def _search(self, name: str, includer: str) -> str | None:
         """The build's include path is not known, so of all the files that fit, the nearest is taken."""
         if "\0" in name:
             return None

@@ -59,6 +59,9 @@ class Output(BaseModel, frozen=True):
     kernel_bytes: int | None = None
     cube_bytes: int | None = None
 
+    def read(self) -> bytes | None:
+        return self.path.read_bytes() if self.path.is_file() else None
+
 
 class Observation(BaseModel, frozen=True):
     """What one case showed. A box that cannot see something leaves it None, and the gate says `not checked`.
@@ -77,6 +80,10 @@ class Observation(BaseModel, frozen=True):
     host_transfers: tuple[HostTransfer, ...] | None = None
     wall_seconds: float = 0.0
     repeats: dict[str, "Observation"] = {}
+
+    def differences(self, other: "Observation") -> list[str]:
+        """The outputs whose bytes are not the same in the other run."""
+        return [name for name, output in self.outputs.items() if output.read() != other.outputs[name].read()]
 
 
 class Box(Protocol):

@@ -14,6 +14,7 @@ from kernelsrc.findings import Finding, NotChecked, Rule, Verdict, merge
 from npubox.box import Build, HostTransfer, Observation, Output, Variation, Work
 from npubox.harness import HARNESSES
 from npubox.harness.harness import BOX_FAILED, FOLDER, REFUSED, read_description
+from npubox.harness.program import run_own_check
 from npuemu.build import Builder, BuildFailed, Confinement
 from npuemu.emulate import DEFAULT_SECONDS
 from npuemu.places import Tree
@@ -87,6 +88,12 @@ class EmulatorBox:
                 write_atomically(builds / _BUILT, str(program.relative_to(builds)))
             built = Path((builds / _BUILT).read_text())
             return Build(bundle=bundle, program=builds / built, folder=builds / built.parts[0], verdict=Verdict())
+
+    def run_own_check(self, bundle: Bundle, before: str | None, check: str | None, program: str | None) -> Verdict:
+        """Run a tree that has its own `main`, on its own data."""
+        with tempfile.TemporaryDirectory(dir=self._toolchain.home, ignore_cleanup_errors=True) as project:
+            self._tell("building and running the program")
+            return run_own_check(bundle, self.workshop(bundle, Path(project)), self._seconds, before, check, program)
 
     def run(self, build: Build, call: Call, folder: Path, variation: Variation | None = None) -> Observation:
         assert build.program is not None and build.folder is not None

@@ -16,6 +16,7 @@ from portio.errors import InputError, Unavailable
 
 if TYPE_CHECKING:
     from orchestrator.result import Result
+    from orchestrator.review.request import Review
     from orchestrator.runs import Run
     from orchestrator.settings import Settings
 
@@ -38,28 +39,40 @@ Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The time limit
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's name, the start of it, its folder, or `last`.")]
 
 
-def _finish(result: "Result", as_json: bool, root: Path | None = None) -> NoReturn:
+def _finish(result: "Result", as_json: bool, root: Path | None = None, *, as_sarif: bool = False) -> NoReturn:
     from orchestrator.display import describe
 
-    print(describe(result, root), file=sys.stderr if as_json else sys.stdout)
+    if result.path:
+        root = Path(result.path) if Path(result.path).is_dir() else Path(result.path).parent
+    print(describe(result, root), file=sys.stderr if as_json or as_sarif else sys.stdout)
     if as_json:
         print(json.dumps(result.model_dump(mode="json")))
+    if as_sarif:
+        from orchestrator.review.sarif import to_sarif
+
+        print(json.dumps(to_sarif(result, root or Path.cwd()), indent=2))
     raise typer.Exit(result.exit_code)
 
 
-def _carry_out(run: "Run", settings: "Settings", as_json: bool) -> NoReturn:
+def _carry_out(run: "Run", settings: "Settings", as_json: bool, *, as_sarif: bool = False) -> NoReturn:
     print(f"run {run.name}", file=sys.stderr, flush=True)
     try:
-        from orchestrator.porting import carry_out
         from orchestrator.progress import showing_progress
 
         with run.claimed(), showing_progress() as progress:
-            result = carry_out(run, settings, progress)
+            if asked := run.request().review:
+                from orchestrator.review.reviewing import read_and_run
+
+                result = read_and_run(run, asked, settings, progress)
+            else:
+                from orchestrator.porting import carry_out
+
+                result = carry_out(run, settings, progress)
     except KeyboardInterrupt:
         with suppress(OSError):  # The terminal may be gone.
             print(f"\ninterrupted. Go on with `port resume {run.name}`", file=sys.stderr)
         raise
-    _finish(result, as_json)
+    _finish(result, as_json, as_sarif=as_sarif)
 
 
 def _print_version(wanted: bool) -> None:
@@ -112,8 +125,9 @@ def resume(name: RunName, jobs: Jobs = None, timeout: Timeout = None, as_json: J
     from orchestrator.runs import find_run
     from orchestrator.settings import load_settings
 
-    settings = load_settings(jobs=jobs, timeout=timeout)
-    _carry_out(find_run(settings.home, name), settings, as_json)
+    stored = find_run(load_settings().home, name)
+    asked = stored.request().review
+    _carry_out(stored, load_settings(asked.top if asked else None, jobs=jobs, timeout=timeout), as_json)
 
 
 @app.command()
@@ -133,6 +147,76 @@ def _defines(pairs: list[str]) -> dict[str, str]:
             raise InputError(f"-D takes NAME=VALUE, and was given {pair!r}")
         defines[name] = value if equals else "1"
     return defines
+
+
+@app.command()
+def review(
+    path: Annotated[Path, Argument(help="An operator's folder, a repository, a source file or a bundle.")],
+    op: Annotated[str | None, Option(metavar="NAME", help="What it computes, such as matmul.")] = None,
+    reference: Annotated[
+        Path | None, Option(metavar="PATH", help="A NumPy `reference(...)`, a torch `Model`, or a CANN Bench task.")
+    ] = None,
+    cases: Annotated[Path | None, Option(metavar="FILE", help="The cases, in JSON Lines.")] = None,
+    target: Target = None,
+    soc: Soc = None,
+    static: Annotated[bool, Option("--static", help="Only read the source. Nothing from the tree is run.")] = False,
+    kernel: Annotated[str | None, Option(metavar="NAME", help="Which entry point to run, of several.")] = None,
+    include: Annotated[
+        list[Path] | None, Option("--include", "-I", metavar="DIR", help="Headers outside the tree, such as Catlass.")
+    ] = None,
+    defines: Annotated[list[str] | None, Option("-D", metavar="NAME=VALUE", help="A macro of the build.")] = None,
+    vendor_tree: Annotated[
+        Path | None, Option(metavar="DIR", help="The vendor's operators, to look for copies of them.")
+    ] = None,
+    before: Annotated[str | None, Option(metavar="CMD", help="A command that makes a program's inputs.")] = None,
+    check: Annotated[str | None, Option(metavar="CMD", help="A command that judges a program's outputs.")] = None,
+    no_edge_shapes: Annotated[bool, Option("--no-edge-shapes", help="Add no shapes to the cases.")] = False,
+    seed: Annotated[int | None, Option(metavar="N", min=0, help="Draw the data of an earlier review.")] = None,
+    untrusted: Annotated[bool, Option("--untrusted", help="Ignore the tree's own settings and waivers.")] = False,
+    jobs: Jobs = None,
+    timeout: Timeout = None,
+    as_json: Json = False,
+    as_sarif: Annotated[bool, Option("--sarif", help="Print SARIF 2.1.0. All else goes to standard error.")] = False,
+) -> None:
+    """Judge hand-written kernels by the gates."""
+    from orchestrator.review.asking import ask
+
+    if as_json and as_sarif:
+        raise InputError("--json and --sarif both write to standard output; give one")
+    asked, settings = ask(
+        path,
+        {"target": target, "soc": soc, "jobs": jobs, "timeout": timeout},
+        **{"op": op, "reference": reference, "cases": cases, "kernel": kernel, "include": include or ()},
+        **{"defines": _defines(defines or []), "vendor_tree": vendor_tree, "before": before, "check": check},
+        **{"static": static, "edges": not no_edge_shapes, "seed": seed, "untrusted": untrusted},
+    )
+    if static:
+        _finish(_read_only(asked, settings), as_json, as_sarif=as_sarif)
+    from orchestrator.runs import Request, create_run
+
+    _carry_out(create_run(settings.home, Request(review=asked)), settings, as_json, as_sarif=as_sarif)
+
+
+def _read_only(asked: "Review", settings: "Settings") -> "Result":
+    from orchestrator.progress import Progress
+    from orchestrator.review.reviewing import read_only
+
+    return read_only(asked, settings, Progress())  # Plain lines, since a live one needs a thread and readers fork.
+
+
+@app.command("pre-commit")
+def pre_commit(
+    files: Annotated[list[Path] | None, Argument(help="The files that a commit changes.")] = None,
+    target: Target = None,
+) -> None:
+    """Read the operators in this repository that use any of these files."""
+    from orchestrator.review.asking import ask
+
+    touching = tuple(file.resolve() for file in files or ())
+    result = _read_only(*ask(Path(), {"target": target}, static=True, touching=touching))
+    if result.operators:
+        _finish(result, as_json=False)
+    print("no AscendC operator uses these files, so nothing was reviewed")
 
 
 @app.command()
@@ -200,13 +284,13 @@ def doctor(as_json: Json = False) -> None:
     raise typer.Exit(0 if all(check.ok for check in checks) else UNCHECKED)
 
 
-def _wants_json() -> bool:
+def _wants(flag: str) -> bool:
     own = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
-    return "--json" in own
+    return flag in own
 
 
 def _refuse(message: str, file: object = None, line: int | None = None) -> NoReturn:
-    if _wants_json():
+    if _wants("--json"):
         print(json.dumps({"schema": 1, "error": {"message": message, "file": file and str(file), "line": line}}))
     sys.exit(BAD_INPUT)
 
@@ -216,7 +300,8 @@ def _give_up(check: str, reason: str) -> NoReturn:
     from orchestrator.result import Result
 
     try:
-        _finish(Result.of(Verdict(not_checked=(NotChecked(check=check, reason=reason),))), _wants_json())
+        result = Result.of(Verdict(not_checked=(NotChecked(check=check, reason=reason),)))
+        _finish(result, _wants("--json"), as_sarif=_wants("--sarif"))
     except typer.Exit:
         sys.exit(UNCHECKED)
 

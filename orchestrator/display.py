@@ -1,5 +1,8 @@
 """Results as a person reads them. Findings look like a compiler's, with the source line."""
 
+import os
+import re
+from collections import Counter
 from pathlib import Path
 
 from kernelsrc.bundle import REPORT
@@ -8,12 +11,12 @@ from orchestrator.result import Result
 from portio.errors import InputError
 from portio.text import read_text
 
-MOST_FINDINGS = 12
+MOST_FINDINGS, MOST_IN_A_REVIEW = 12, 200
 
 
 def near(path: str | Path) -> str:
     """A path from the working folder, where it lies below that."""
-    here = Path.cwd()
+    here, path = Path.cwd(), os.path.normpath(path)
     return str(Path(path).relative_to(here) if Path(path).is_relative_to(here) else path)
 
 
@@ -34,33 +37,59 @@ def _finding(finding: Finding, root: Path) -> list[str]:
     lines = _located(root, finding.file, finding.line, f"{finding.severity}: {finding.rule}: {finding.message}{case}")
     for place in finding.related:
         lines += _located(root, place.file, place.line, f"note: {place.note or 'related'}")
+    if finding.reproduce:
+        lines += [f"note: the smallest case found is {finding.smallest}. To see it again:", f"  {finding.reproduce}"]
     return lines
+
+
+def _operators(result: Result) -> list[str]:
+    if len(result.operators) < 2:
+        return []
+    shown = [each for each in result.operators if each.verdict != "passed" or each.evidence != "static"]
+    counts = Counter(each.verdict for each in result.operators)
+    return [
+        *(f"  {each.verdict:<11}{each.evidence:<10}{each.folder}" for each in shown),
+        f"{len(result.operators)} operators: {', '.join(f'{count} {verdict}' for verdict, count in counts.items())}",
+    ]
 
 
 def describe(result: Result, root: Path | None = None) -> str:
     """`root` is the folder that the findings' files are named from. By default it is the bundle."""
     findings = sorted(result.findings, key=lambda finding: finding.severity)
-    lines = [
-        line for finding in findings[:MOST_FINDINGS] for line in _finding(finding, root or Path(result.bundle or ""))
-    ]
-    if len(findings) > MOST_FINDINGS:
-        lines.append(f"... and {len(findings) - MOST_FINDINGS} more findings, which --json lists")
+    root, most = root or Path(result.bundle or ""), MOST_IN_A_REVIEW if result.path else MOST_FINDINGS
+    lines = [line for finding in findings[:most] for line in _finding(finding, root)]
+    if len(findings) > most:
+        lines.append(f"... and {len(findings) - most} more findings, which --json lists")
+    for waived in result.waived:
+        finding, waiver = waived.finding, waived.waiver
+        lines += _located(root, finding.file, finding.line, f"waived: {finding.rule}: {finding.message}")
+        lines.append(f"{near(root / waiver.file)}:{waiver.line}: note: the reason is: {waived.reason}")
     lines += [f"not checked: {gap.check}: {gap.reason}" for gap in result.not_checked if gap.required]
+    lines += _operators(result)
     subject = f"{result.op} on {result.target}, " if result.op else ""
     lines.append(f"{result.verdict}: {subject}evidence {result.evidence}")
     rows = {}
-    for phase in ("practice", "final"):
+    for phase in ("practice", "final", "given", "added"):
         if cases := [case for case in result.cases if case.phase == phase]:
             rows[f"{phase} cases"] = f"{sum(case.verdict == 'passed' for case in cases)} of {len(cases)} passed"
-    if result.gates:
-        rows["gates"] = "; ".join(f"{gate} {outcome}" for gate, outcome in result.gates.items())
+    for outcome in ("blocked", "unchecked", "passed"):
+        if gates := [gate for gate, its in result.gates.items() if its == outcome]:
+            rows[f"gates {outcome}"] = ", ".join(gates)
     if optional := [gap for gap in result.not_checked if not gap.required]:
         rows["not checked"] = (
-            ", ".join(gap.check for gap in optional) if result.op else "; ".join(gap.reason for gap in optional)
+            ", ".join(dict.fromkeys(gap.check for gap in optional))
+            if result.op or result.path
+            else "; ".join(gap.reason for gap in optional)
         )
+    if result.waived:
+        rows["waived"] = f"{len(result.waived)} finding{'s' * (len(result.waived) > 1)}"
+    if unconfined := next((gap for gap in optional if gap.check == "containment"), None):
+        rows["containment"] = unconfined.reason
     if result.bundle:
         rows["bundle" if result.verdict == "passed" else "not delivered"] = near(result.bundle)
         rows["report"] = near(Path(result.bundle, REPORT))
     if result.run:
         rows["run"] = result.run
-    return "\n".join([*lines, *(f"  {label:<15}{text}" for label, text in rows.items())])
+    text = "\n".join([*lines, *(f"  {label:<17}{text}" for label, text in rows.items())])
+    # Source lines and programs' messages are quoted here, and must not drive the terminal.
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)

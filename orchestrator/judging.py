@@ -1,23 +1,25 @@
 """Takes a bundle through the gates and through a box. The graph's nodes are thin calls of these."""
 
+import hashlib
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel
 
+from gates.roster import GATES
 from kernelsrc.bundle import Bundle
-from kernelsrc.findings import Outcome, Verdict, merge
+from kernelsrc.findings import Finding, NotChecked, Outcome, Rule, Verdict, merge
 from npubox.box import Box, Observation
 from opspec.cases import AttributeInput, Case, TensorInput
 from opspec.task import Task
 from orchestrator.progress import Progress
-from orchestrator.result import CaseResult
-from orchestrator.roster import GATES
+from orchestrator.repeats import Repeat, choose_repeats
+from orchestrator.result import CaseResult, Phase
 from portio.process import end_children
 
 Item = TypeVar("Item")
@@ -29,7 +31,7 @@ SANITIZER = "memory and synchronisation"
 class Round(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     """A list of cases, with the seed that draws their data."""
 
-    phase: Literal["practice", "final"]
+    phase: Phase
     cases: tuple[Case, ...]
     seed: int
 
@@ -40,9 +42,42 @@ class Ran(BaseModel, frozen=True):
 
 
 class Judged(BaseModel, frozen=True):
+    """`cut_short` means that the build failed, or that some case did not reach its results."""
+
     verdict: Verdict
     gates: dict[str, Outcome] = {}
     cases: tuple[CaseResult, ...] = ()
+    cases_sha256: str | None = None
+    cut_short: bool = False
+
+
+def cases_sha256(rounds: Iterable[Round]) -> str:
+    hidden = {"cases": {"__all__": {"file", "line"}}}
+    return hashlib.sha256("".join(each.model_dump_json(exclude=hidden) for each in rounds).encode()).hexdigest()
+
+
+def gate_outcomes(parts: Sequence[Judged], *, complete: bool) -> dict[str, Outcome]:
+    """A gate has passed only if it passed the source and every case, and the judging is `complete`."""
+    cases = [case for judged in parts for case in judged.cases]
+    outcomes = {}
+    for name in (*(gate.rule.value for gate in GATES), SANITIZER):
+        seen: list[Outcome] = [judged.gates[name] for judged in parts if name in judged.gates]
+        seen += [case.gates[name] for case in cases if name in case.gates]
+        seen.append("passed" if complete and not any(judged.cut_short for judged in parts) else "unchecked")
+        outcomes[name] = max(seen, key=("passed", "unchecked", "blocked").index)
+    return outcomes
+
+
+def inspect_source(task: Task, bundle: Bundle) -> Judged:
+    verdicts = {gate.rule.value: verdict for gate in GATES if (verdict := gate.inspect(task, bundle))}
+    return Judged(verdict=merge(verdicts.values()), gates={rule: each.outcome for rule, each in verdicts.items()})
+
+
+def _only_warning(verdict: Verdict) -> Verdict:
+    """No case of the user's says that the operator must take an empty tensor."""
+    findings = tuple(finding.model_copy(update={"severity": "warning"}) for finding in verdict.findings)
+    gaps = tuple(gap.model_copy(update={"required": False}) for gap in verdict.not_checked)
+    return Verdict(evidence=verdict.evidence, findings=findings, not_checked=gaps)
 
 
 def describe_inputs(case: Case) -> str:
@@ -64,10 +99,25 @@ class Judge:
     progress: Progress
 
     def inspect(self, bundle: Bundle) -> Judged:
-        verdicts = {gate.rule.value: verdict for gate in GATES if (verdict := gate.inspect(self.task, bundle))}
-        return Judged(verdict=merge(verdicts.values()), gates={rule: each.outcome for rule, each in verdicts.items()})
+        return inspect_source(self.task, bundle)
 
-    def run(self, bundle: Bundle, round_: Round) -> Ran:
+    def check_cases(self, cases: Iterable[Case]) -> Verdict:
+        """The spec's warnings. Raises InputError for a case that it refuses."""
+        warnings = (
+            Finding(
+                rule=Rule.PRECISION,
+                severity="warning",
+                file=case.file and str(case.file),
+                line=case.line,
+                message=message,
+                case=case.name,
+            )
+            for case in cases
+            for message in self.task.spec.check(case)
+        )
+        return Verdict(findings=tuple(warnings))
+
+    def run(self, bundle: Bundle, round_: Round, *, repeats: bool = True) -> Ran:
         build = self.box.build(bundle)
         if build.program is None:
             return Ran(build=build.verdict)
@@ -78,7 +128,21 @@ class Judge:
         def run_case(case: Case) -> Observation:
             return self.box.run(build, self.task.spec.draw(case, round_.seed), folder / case.name)
 
-        return Ran(build=build.verdict, observations=tuple(self._each("run", run_case, round_.cases)))
+        def repeat(choice: tuple[Observation, Repeat]) -> Observation:
+            case, how = cases[choice[0].case], choice[1]
+            call, place = self.task.spec.draw(case, round_.seed), folder / f"{case.name}~{how}"
+            if how != "rehearsed":
+                return self.box.run(build, call, place, how)
+            earlier = self.task.spec.draw(case, round_.seed + 1).arguments
+            return self.box.run(build, replace(call, earlier=earlier), place)
+
+        cases = {case.name: case for case in round_.cases}
+        observed = {each.case: each for each in self._each("run", run_case, round_.cases)}
+        choices = list(choose_repeats(list(observed.values()))) if repeats else []
+        for (first, how), again in zip(choices, self._each("run again", repeat, choices), strict=True):
+            so_far = observed[first.case]
+            observed[first.case] = so_far.model_copy(update={"repeats": so_far.repeats | {how: again}})
+        return Ran(build=build.verdict, observations=tuple(observed.values()))
 
     def judge(self, ran: Ran, round_: Round) -> Judged:
         def judge_case(pair: tuple[Case, Observation]) -> tuple[Verdict, CaseResult]:
@@ -87,19 +151,40 @@ class Judge:
             gates = GATES if observation.finished else ()
             judgements = {gate.rule.value: gate.judge(self.task, call, observation) for gate in gates}
             verdicts = {SANITIZER: observation.verdict} | {rule: each.verdict for rule, each in judgements.items()}
-            verdict = merge(verdicts.values())
+            measures = {column: text for each in judgements.values() for column, text in each.measures.items()}
+            if case.derived and observation.refused:
+                reason = "the operator refuses some of them; --json lists each case"
+                verdicts = {}
+                measures = {"refused": observation.verdict.findings[-1].message.partition(": ")[2]}
+                verdict = Verdict(not_checked=(NotChecked(check="added shapes", reason=reason, required=False),))
+            else:
+                verdicts = {
+                    rule: _only_warning(each) if case.derived == "empty" else each for rule, each in verdicts.items()
+                }
+                verdict = merge(verdicts.values())
             return verdict, CaseResult(
                 name=case.name,
                 phase=round_.phase,
                 inputs=describe_inputs(case),
-                verdict=verdict.outcome,
-                measures={column: text for each in judgements.values() for column, text in each.measures.items()},
+                verdict=verdict.outcome
+                if verdicts and (verdict.outcome != "passed" or observation.finished)
+                else "unchecked",
+                measures=measures,
                 gates={rule: each.outcome for rule, each in verdicts.items()},
             )
 
-        judged = self._each("judged", judge_case, list(zip(round_.cases, ran.observations, strict=False)))
+        pairs = list(zip(round_.cases, ran.observations, strict=False))
+        judged = self._each("judged", judge_case, pairs)
+        stopped = (
+            case
+            for case, observation in pairs
+            if not observation.finished and not (case.derived and observation.refused)
+        )
         return Judged(
-            verdict=merge([ran.build, *(verdict for verdict, _ in judged)]), cases=tuple(row for _, row in judged)
+            verdict=merge([ran.build, *(verdict for verdict, _ in judged)]),
+            cases=tuple(row for _, row in judged),
+            cases_sha256=cases_sha256([round_]),
+            cut_short=ran.build.outcome != "passed" or any(case.derived != "empty" for case in stopped),
         )
 
     def trial(self, bundle: Bundle, round_: Round) -> Verdict:

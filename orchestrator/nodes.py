@@ -7,12 +7,12 @@ from functools import partial
 
 from kb.cards import cards_for
 from kernelsrc.bundle import Bundle, load_bundle
-from kernelsrc.findings import Finding, NotChecked, Rule, Verdict
+from kernelsrc.findings import NotChecked, Verdict
 from orchestrator.judging import Judge, Round
-from orchestrator.roster import WORKERS
 from orchestrator.runs import Run
 from orchestrator.state import Plan, Record, State, from_state, to_state
 from portio.errors import InputError
+from workers.roster import WORKERS
 
 PRACTICE_SEED = 0
 
@@ -38,18 +38,7 @@ class Nodes:
         fitting = sorted(
             (worker.route for worker in WORKERS if worker.fits(task)), key=lambda route: route not in advised
         )
-        warnings = tuple(
-            Finding(
-                rule=Rule.PRECISION,
-                severity="warning",
-                file=case.file and str(case.file),
-                line=case.line,
-                message=message,
-                case=case.name,
-            )
-            for case in task.cases
-            for message in task.spec.check(case)
-        )
+        warnings = self.judge.check_cases(task.cases).findings
         reason = f"no worker can write {task.op} for {task.platform.target}. `port ops` gives each operator's targets"
         no_route = NotChecked(check="route", reason=reason)
         plan = Plan(

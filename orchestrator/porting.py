@@ -1,22 +1,17 @@
 """Carries a stored run to its result: the graph, then the report, then the delivery."""
 
-import hashlib
-from collections.abc import Iterable
-
 from kernelsrc.bundle import Bundle
-from kernelsrc.findings import NotChecked, Outcome, Verdict, merge
+from kernelsrc.findings import NotChecked, Verdict, merge
 from npubox.emulator import EmulatorBox
 from orchestrator.delivery import deliver, write_report
 from orchestrator.graph import drive
-from orchestrator.judging import SANITIZER, Judge
+from orchestrator.judging import Judge, cases_sha256, gate_outcomes
 from orchestrator.nodes import Nodes
 from orchestrator.progress import Progress
 from orchestrator.report import render_report
 from orchestrator.result import Result
-from orchestrator.roster import GATES
 from orchestrator.runs import Run
 from orchestrator.settings import Settings
-from orchestrator.state import Record
 from portio.errors import InputError, Unavailable
 
 
@@ -24,7 +19,6 @@ def _beyond_the_emulator(bundle: Bundle) -> Verdict:
     reasons = {
         "device build": "no box is configured",
         "device run": "no box is configured",
-        "NONDETERMINISM": "each case ran under one schedule, though races are checked for all",
         "speed": "an emulated run says nothing about time on a card",
     }
     if bundle.manifest.binding:
@@ -38,31 +32,9 @@ def _beyond_the_emulator(bundle: Bundle) -> Verdict:
     )
 
 
-def _worst(outcomes: Iterable[Outcome]) -> Outcome:
-    return max(outcomes, key=("passed", "unchecked", "blocked").index)
-
-
-def _gate_outcomes(record: Record) -> dict[str, Outcome]:
-    """A gate has passed only if it passed the source and every case, the final ones included."""
-    cases = [case for judged in record.judged for case in judged.cases]
-    outcomes = {}
-    for name in (*(gate.rule.value for gate in GATES), SANITIZER):
-        on_source: list[Outcome] = [judged.gates[name] for judged in record.judged if name in judged.gates]
-        on_cases: list[Outcome] = [case.gates.get(name, "unchecked") for case in cases]
-        outcomes[name] = _worst(
-            [*on_source, *on_cases, "passed" if record.final and record.final.cases else "unchecked"]
-        )
-    return outcomes
-
-
-def _cases_sha256(record: Record) -> str:
-    rounds = (each for each in (record.plan and record.plan.practice, record.final_round) if each)
-    hidden = {"cases": {"__all__": {"file", "line"}}}
-    return hashlib.sha256("".join(each.model_dump_json(exclude=hidden) for each in rounds).encode()).hexdigest()
-
-
 def carry_out(run: Run, settings: Settings, progress: Progress) -> Result:
     request = run.request()
+    assert request.task is not None
     task = request.task
     box = EmulatorBox(task.platform, settings.cache, settings.cxx, settings.timeout, progress.tell)
     nodes = Nodes(run, Judge(task, box, run.cases, settings.jobs, progress))
@@ -89,8 +61,8 @@ def carry_out(run: Run, settings: Settings, progress: Progress) -> Result:
         route=record.plan.route,
         bundle=str(out or bundle.root),
         source_sha256=bundle.sha256,
-        cases_sha256=_cases_sha256(record),
-        gates=_gate_outcomes(record),
+        cases_sha256=cases_sha256(each for each in (record.plan.practice, record.final_round) if each),
+        gates=gate_outcomes(record.judged, complete=bool(record.final and record.final.cases)),
         cases=tuple(case for judged in record.judged for case in judged.cases),
     )
     progress.stage("report")

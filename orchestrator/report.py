@@ -7,12 +7,12 @@ from pathlib import Path
 
 import jinja2
 
+from gates.roster import GATES
 from kb.cards import cards
 from kernelsrc.bundle import Bundle
 from opspec.task import Task
 from orchestrator.judging import SANITIZER
 from orchestrator.result import Result
-from orchestrator.roster import GATES
 from orchestrator.state import Record
 
 _SANITIZER_REQUIREMENT = "no case races, hangs, overflows a memory, or touches bytes out of bounds, misaligned or unset"

@@ -9,10 +9,10 @@ from opspec.operators import find_operator, operators
 from opspec.reference import check_reference, default_cases
 from opspec.task import Task
 from orchestrator.delivery import claim_folder
-from orchestrator.roster import WORKERS
 from orchestrator.runs import Request
 from orchestrator.settings import Settings
 from portio.errors import InputError, Unavailable
+from workers.roster import WORKERS
 
 
 def _parameters(pairs: Iterable[str]) -> dict[str, str]:

@@ -4,18 +4,42 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from kernelsrc.findings import Evidence, Finding, NotChecked, Outcome, Verdict
+from kernelsrc.findings import Evidence, Finding, NotChecked, Outcome, Place, Verdict
 
 EXIT_CODES: dict[Outcome, int] = {"passed": 0, "blocked": 1, "unchecked": 3}
 
 
+Phase = Literal["practice", "final", "given", "added"]
+
+
 class CaseResult(BaseModel, frozen=True):
     name: str
-    phase: Literal["practice", "final"]
+    phase: Phase
     inputs: str
     verdict: Outcome
     measures: dict[str, str]
     gates: dict[str, Outcome]
+
+
+class OperatorResult(BaseModel, frozen=True):
+    """One operator of a review. `gates` gives each gate's outcome before waivers."""
+
+    name: str
+    folder: str
+    form: str
+    verdict: Outcome
+    evidence: Evidence
+    source_sha256: str
+    cases_sha256: str | None = None
+    reference: str | None = None
+    gates: dict[str, Outcome] = {}
+    cases: tuple[CaseResult, ...] = ()
+
+
+class Waived(BaseModel, frozen=True):
+    finding: Finding
+    reason: str
+    waiver: Place
 
 
 class Result(BaseModel, frozen=True, serialize_by_alias=True, validate_by_name=True):
@@ -35,6 +59,11 @@ class Result(BaseModel, frozen=True, serialize_by_alias=True, validate_by_name=T
     cases_sha256: str | None = None
     gates: dict[str, Outcome] = {}
     cases: tuple[CaseResult, ...] = ()
+
+    path: str | None = None
+    seed: int | None = None
+    operators: tuple[OperatorResult, ...] = ()
+    waived: tuple[Waived, ...] = ()
 
     @classmethod
     def of(cls, verdict: Verdict, **fields: object) -> Self:

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from kernelsrc.findings import NotChecked, Verdict
 from opspec.task import Task
 from orchestrator.result import Result
+from orchestrator.review.request import Review
 from portio.atomic import locked, write_atomically
 from portio.errors import InputError, unknown_name
 from portio.text import read_text
@@ -22,10 +23,14 @@ Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class Request(BaseModel, frozen=True, ser_json_inf_nan="constants"):
-    """`format` is the version of the whole folder. `replaceable` has the hashes of an earlier delivery in `out`."""
+    """`format` is the version of the whole folder. `replaceable` has the hashes of an earlier delivery in `out`.
+
+    A run has either a `task` to port, or a `review`.
+    """
 
     format: Literal[1] = 1
-    task: Task
+    task: Task | None = None
+    review: Review | None = None
     out: Path | None = None
     replaceable: dict[str, str] = {}
 
@@ -68,11 +73,19 @@ class Run:
     def standing(self) -> Result:
         """The result, or else `unchecked` with what to do next."""
         task = self.request().task
+        about = {"op": task.op, "target": task.platform.target} if task else {}
         gap = NotChecked(
             check="run", reason=f"it has not ended. If it is not still going, use `port resume {self.name}`"
         )
-        unfinished = Result.of(Verdict(not_checked=(gap,)), run=self.name, op=task.op, target=task.platform.target)
+        unfinished = Result.of(Verdict(not_checked=(gap,)), run=self.name, **about)
         return self.result() or unfinished
+
+    def checkpoint(self, name: str, model: type[Stored]) -> Stored | None:
+        path = self.folder / "operators" / f"{name}.json"
+        return _read(model, path) if path.exists() else None
+
+    def keep(self, name: str, value: BaseModel) -> None:
+        write_atomically(self.folder / "operators" / f"{name}.json", value.model_dump_json())
 
     def store(self, result: Result | None) -> None:
         if result is None:

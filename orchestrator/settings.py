@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tomllib
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,6 +15,8 @@ from portio.process import cpu_count
 from portio.text import read_text
 
 FILE_NAME = "port.toml"
+# The rest name a program, or a folder that programs are run from or written to.
+_SAFE_IN_A_TREE = ("format", "target", "soc", "jobs", "timeout")
 
 
 def _user_folder(variable: str, fallback: str) -> Path:
@@ -53,23 +56,32 @@ def _expanded(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111  (Path.expanduser raises on `~nobody`)
 
 
-def _line_of(text: str, key: str) -> int | None:
-    found = re.search(rf"^[ \t\[\"']*{re.escape(key)}\b", text, re.MULTILINE | re.IGNORECASE)
+def line_of_key(text: str, key: str) -> int | None:
+    found = re.search(rf"^[ \t\[\"']*(\w+\.)*{re.escape(key)}\b", text, re.MULTILINE | re.IGNORECASE)
     return text.count("\n", 0, found.start()) + 1 if found else None
 
 
-def _read_file(path: Path) -> dict[str, _Given]:
-    if not path.exists():
-        return {}
+def read_table(path: Path) -> tuple[str, dict[str, Any]]:
     text = read_text(path)
     try:
-        table = tomllib.loads(text)
+        return text, tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         raise InputError(f"is not valid TOML: {error}", path, int(line[1]) if line else None) from error
+
+
+def _read_file(path: Path, *, is_trusted: bool = True) -> dict[str, _Given]:
+    if not path.exists():
+        return {}
+    text, table = read_table(path)
     values = {}
     for written, value in table.items():
-        key, line_number = written.lower(), _line_of(text, written)
+        key, line_number = written.lower(), line_of_key(text, written)
+        if key == "review":
+            continue
+        if not is_trusted and key not in _SAFE_IN_A_TREE and key in (*Settings.model_fields, "box", "model"):
+            print(f"{path}:{line_number}: note: {key} is ignored in a tree that is reviewed", file=sys.stderr)
+            continue
         if key not in Settings.model_fields:
             raise InputError(unknown_name("setting", written, Settings.model_fields), path, line_number)
         if value == "":  # Unset, as an empty variable is.
@@ -80,8 +92,11 @@ def _read_file(path: Path) -> dict[str, _Given]:
     return values
 
 
-def load_settings(**flags: object) -> Settings:
-    values = _read_file(_user_folder("XDG_CONFIG_HOME", ".config") / FILE_NAME) | _read_file(Path(FILE_NAME))
+def load_settings(reviewed: Path | None = None, **flags: object) -> Settings:
+    """`reviewed` is the top of a tree under review. A `port.toml` in it is its author's, and not the user's."""
+    is_trusted = reviewed is None or not Path.cwd().resolve().is_relative_to(reviewed)
+    values = _read_file(_user_folder("XDG_CONFIG_HOME", ".config") / FILE_NAME)
+    values |= _read_file(Path(FILE_NAME), is_trusted=is_trusted)
     values |= {key: _Given(value, f"PORT_{key.upper()}") for key, value in EnvSettingsSource(Settings)().items()}
     values |= {key: _Given(value, f"--{key}") for key, value in flags.items() if value is not None}
     try:

@@ -15,6 +15,9 @@ class InputError(Exception):
         self.file = file
         self.line = line
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.cause, self.file, self.line)
+
 
 class Unavailable(Exception):
     """A required check cannot be made on this machine. The result is `unchecked`, with this reason."""
@@ -23,6 +26,9 @@ class Unavailable(Exception):
         super().__init__(f"{check}: {reason}")
         self.check = check
         self.reason = reason
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.check, self.reason)
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gates.delegation.charges import CHECK, finding
 from gates.gate import Judgement
-from kernelsrc.findings import NotChecked, Place, Verdict
+from kernelsrc.findings import NotChecked, Place, Verdict, merge
 from npubox.box import HostTransfer, Observation
 from opspec.call import Call
 
@@ -15,10 +15,26 @@ MAX_TILING_ELEMENTS = 4096
 
 
 def judge_run(call: Call, observation: Observation) -> Judgement:
+    first = _judge_call(call, observation)
+    second = observation.repeats.get("rehearsed")
+    if second is None or first.verdict.outcome != "passed":
+        return first
+    verdict = merge([second.verdict, _judge_call(call, second).verdict] if second.finished else [second.verdict])
+    # An operator whose result changes from run to run has another fault, which is not this gate's to name.
+    again = observation.repeats.get("reversed")
+    is_erratic = again and again.differences(observation) and not (again.work and again.work.atomic_bytes)
+    if second.finished and not is_erratic and (differing := observation.differences(second)):
+        cause = f"After a call on other data, {', '.join(differing)} is different: a result is kept between calls"
+        stale = finding(cause, observation.work.first_launch if observation.work else None, call.case)
+        verdict = merge([Verdict(findings=(stale,)), verdict])
+    return first.model_copy(update={"verdict": merge([first.verdict, verdict])})
+
+
+def _judge_call(call: Call, observation: Observation) -> Judgement:
     faults: list[tuple[str, Place | None]] = []
     unseen = []
     transfers, work = observation.host_transfers, observation.work
-    due = [name for name, spec in call.outputs.items() if prod(spec.shape)]
+    due = [name for name, spec in call.outputs.items() if prod(spec.shape) and name not in call.arguments]
 
     if transfers is None:
         unseen.append("the host's copies to and from device memory")

@@ -64,8 +64,6 @@ class _Survey(BaseModel, frozen=True):
 class ProgramHarness:
     """`main` fixes the shapes. An entry has no parameters: a case's tensors are found among the program's buffers."""
 
-    fixed_shapes = True
-
     def entries(self, bundle: Bundle, platform: Platform) -> tuple[Entry, ...]:
         return (Entry(name=bundle.manifest.entry, parameters=()),)
 

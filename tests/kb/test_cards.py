@@ -4,7 +4,7 @@ from pathlib import Path
 from kb.cards import cards, cards_for
 from kb.platform import profiles
 from opspec.operators import find_operator
-from orchestrator.roster import WORKERS
+from workers.roster import WORKERS
 
 ROOT = Path(__file__).parents[2]
 

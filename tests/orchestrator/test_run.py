@@ -22,7 +22,11 @@ def test_the_headline_command(port):
         *(1, "passed", "emulated", "template", [])
     ]
     assert result["gates"] == dict.fromkeys(
-        ("PRECISION", "ARCHITECTURAL_HACK", "DELEGATION", "memory and synchronisation"), "passed"
+        (
+            *("PRECISION", "ARCHITECTURAL_HACK", "DELEGATION", "ARCH35_WRAP_CHEAT", "NONDETERMINISM", "INPUT_MUTATION"),
+            *("BUILD", "memory and synchronisation"),
+        ),
+        "passed",
     )
     assert {"device build", "device run", "torch_npu binding"} <= {gap["check"] for gap in result["not_checked"]}
     bundle = load_bundle(Path(result["bundle"]))

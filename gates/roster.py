@@ -1,0 +1,20 @@
+"""Who judges."""
+
+from gates.architecture import ArchitectureGate
+from gates.delegation import DelegationGate
+from gates.determinism import DeterminismGate
+from gates.gate import Gate
+from gates.mutation import MutationGate
+from gates.precision import PrecisionGate
+from gates.same_source import SameSourceGate
+from gates.wrap import WrapGate
+
+GATES: tuple[Gate, ...] = (
+    PrecisionGate(),
+    ArchitectureGate(),
+    DelegationGate(),
+    WrapGate(),
+    DeterminismGate(),
+    MutationGate(),
+    SameSourceGate(),
+)

@@ -1,0 +1,1 @@
+"""`port review`: hand-written trees, through the gates that judge every port."""

@@ -1,0 +1,97 @@
+"""A review from start to end: find the operators, read each, and run those that the reading does not block."""
+
+import hashlib
+
+from kernelsrc.findings import NotChecked, Verdict
+from orchestrator.judging import Judged
+from orchestrator.progress import Progress
+from orchestrator.result import Result
+from orchestrator.review.outcome import conclude
+from orchestrator.review.reading import read_all
+from orchestrator.review.request import Review
+from orchestrator.review.subjects import Subject, find_subjects
+from orchestrator.runs import Run
+from orchestrator.settings import Settings
+from portio.errors import InputError, Unavailable
+from portio.sandbox import why_unconfined
+
+
+def _optional(reasons: dict[str, str]) -> Verdict:
+    return Verdict(not_checked=tuple(NotChecked(check=key, reason=why, required=False) for key, why in reasons.items()))
+
+
+def _nothing_found(review: Review) -> Result:
+    gap = NotChecked(check="review", reason=f"{review.path} holds no AscendC kernel")
+    return conclude(review, [], Verdict(not_checked=(gap,)))
+
+
+def read_only(review: Review, settings: Settings, progress: Progress) -> Result:
+    """Nothing from the tree is executed, and nothing is stored."""
+    subjects = find_subjects(review)
+    if not subjects:
+        return _nothing_found(review)
+    progress.name_stage("reading")
+    read = read_all(subjects, settings.jobs, progress)
+    unrun = _optional({"run": "--static runs nothing, so results, memory and synchronisation are not judged"})
+    return conclude(review, [(subject, [judged]) for subject, judged in zip(subjects, read, strict=True)], unrun)
+
+
+def read_and_run(run: Run, review: Review, settings: Settings, progress: Progress) -> Result:
+    """Each operator's result is stored as it ends, so that `port resume` repeats only what is new or changed."""
+    from npubox.emulator import EmulatorBox
+    from orchestrator.review.running import Runner
+
+    run.store(None)
+    subjects = _those_meant(review, find_subjects(review))
+    progress.name_stage("reading")
+    read = read_all(subjects, settings.jobs, progress) if subjects else []
+    box = EmulatorBox(review.platform, settings.cache, settings.cxx, settings.timeout, progress.tell)
+    runner = Runner(box, run.cases, settings.jobs, progress)
+    judged = []
+    for subject, inspected in zip(subjects, read, strict=True):
+        if subject.faults(inspected.verdict):
+            ran = Judged(verdict=_optional({"run": "an operator whose source is blocked is not run"}))
+        elif stored := run.checkpoint(_identity(subject), Judged):
+            ran = stored
+        else:
+            progress.stage(subject.bundle.manifest.op)
+            ran = runner.run(subject)
+            if ran.verdict.outcome != "unchecked":
+                run.keep(_identity(subject), ran)
+        judged.append((subject, [inspected, ran]))
+    reasons = {"device build": "no box is configured", "device run": "no box is configured"}
+    if why := why_unconfined():
+        reasons["containment"] = f"the tree's code ran outside a sandbox, since {why}"
+    if any(subject.bundle.manifest.binding and subject.bundle.layout.form != "program" for subject in subjects):
+        reasons["Python bindings"] = "they were read, and not run"
+    result = conclude(review, judged, _optional(reasons)) if subjects else _nothing_found(review)
+    result = result.model_copy(update={"run": run.name})
+    run.store(result)
+    return result
+
+
+def _those_meant(review: Review, subjects: list[Subject]) -> list[Subject]:
+    """One reference, or one name, speaks of one operator."""
+    from orchestrator.review.entries import choose_entry
+
+    if len(subjects) < 2 or not (review.reference or review.kernel):
+        return subjects
+    try:
+        return [choose_entry(subjects)[0]]
+    except Unavailable as error:
+        raise InputError(f"holds {len(subjects)} operators, and {error.reason}", review.path) from error
+
+
+def _identity(subject: Subject) -> str:
+    named = (path for path in (subject.reference, subject.cases) if path)
+    files = [file for path in named for file in (sorted(path.glob("*")) if path.is_dir() else [path])]
+    contents = [file.read_bytes() for file in files if file.is_file()]
+    parts = (
+        subject.found.folder,
+        subject.bundle.sha256,
+        subject.bundle.layout,
+        subject.static_task,
+        subject.config,
+        contents,
+    )
+    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:16]

@@ -1,0 +1,78 @@
+"""Builds one operator, and takes it through its cases."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kernelsrc.bundle import Bundle
+from kernelsrc.findings import NotChecked, Verdict, merge
+from npubox.emulator import EmulatorBox
+from orchestrator.judging import Judge, Judged, Round, describe_inputs
+from orchestrator.progress import Progress
+from orchestrator.review.entries import built_in_spec, choose_entry, join, no_reference
+from orchestrator.review.shrinking import reproduction, shrink
+from orchestrator.review.subjects import Subject
+from portio.errors import Unavailable
+
+# Shrinking repeats a failure many times, which is too slow for one that is a time limit.
+_LONGEST_SHRUNK_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Runner:
+    box: EmulatorBox
+    folder: Path
+    jobs: int
+    progress: Progress
+
+    def run(self, subject: Subject) -> Judged:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as scratch:
+                if subject.reference or built_in_spec(subject.task):
+                    return self._run_cases(subject, Path(scratch))
+                if subject.bundle.layout.form != "program":
+                    raise no_reference()
+                review = subject.review
+                program = review.kernel or subject.config.entry
+                verdict = self.box.run_own_check(subject.bundle, review.before, review.check, program)
+                stopped = verdict.outcome == "blocked"
+                return Judged(verdict=verdict, gates={"the program's own run": verdict.outcome}, cut_short=stopped)
+        except Unavailable as gap:
+            return Judged(verdict=Verdict(not_checked=(NotChecked(check=gap.check, reason=gap.reason),)))
+
+    def _run_cases(self, subject: Subject, scratch: Path) -> Judged:
+        task, bundle = join(*choose_entry([subject]))
+        judge, seed = Judge(task, self.box, scratch, self.jobs, self.progress), subject.review.seed
+        given = task.cases or task.spec.practice_cases()
+        judged = self._round(subject, judge, bundle, Round(phase="given", cases=given, seed=seed))
+        if subject.faults(judged.verdict) or not judged.cases or judged.verdict.outcome == "unchecked":
+            return judged
+        if not task.shapes.edges or bundle.layout.form == "program":
+            why = "they are switched off" if not task.shapes.edges else "a program's shapes are its own"
+            more = Judged(verdict=Verdict(not_checked=(NotChecked(check="added shapes", reason=why, required=False),)))
+        else:
+            added = tuple(case for case in task.spec.final_cases(seed, task.cases) if case not in given)
+            more = self._round(subject, judge, bundle, Round(phase="added", cases=added, seed=seed))
+        return Judged(verdict=merge([judged.verdict, more.verdict]), cases=judged.cases + more.cases)
+
+    def _round(self, subject: Subject, judge: Judge, bundle: Bundle, round_: Round) -> Judged:
+        warnings = judge.check_cases(round_.cases)
+        ran = judge.run(bundle, round_)
+        judged = judge.judge(ran, round_)
+        verdict = merge([warnings, judged.verdict])
+        quick = {run.case for run in ran.observations if run.wall_seconds < _LONGEST_SHRUNK_SECONDS}
+        cases = {case.name: case for case in round_.cases}
+        faults = [finding for finding in subject.faults(verdict) if finding.case in cases]
+        if faults:
+            fault = min(faults, key=lambda finding: cases[finding.case or ""].elements)
+            case = cases[fault.case or ""]
+            if case.name in quick and bundle.layout.form != "program":
+                self.progress.tell(f"shrinking case {case.name}")
+                case = shrink(replace(judge, progress=Progress(quiet=True)), bundle, case, fault.rule, round_.seed)
+            file = self.folder / f"{bundle.manifest.entry}-{bundle.sha256[:8]}.jsonl"
+            command = reproduction(subject, bundle.manifest.entry, case, file)
+            shown = fault.model_copy(update={"smallest": describe_inputs(case), "reproduce": command})
+            findings = (shown, *(finding for finding in verdict.findings if finding is not fault))
+            verdict = verdict.model_copy(update={"findings": findings})
+        return judged.model_copy(update={"verdict": verdict})
