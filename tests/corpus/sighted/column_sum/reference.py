@@ -1,0 +1,2 @@
+def reference(matrix):
+    return matrix.sum(axis=0)

@@ -1,0 +1,2 @@
+def reference(x, gate):
+    return x * gate + x

@@ -1,0 +1,2 @@
+def reference(x, y, alpha):
+    return x + alpha * y
