@@ -36,12 +36,16 @@ STANDARDS = {
 
 @dataclass(frozen=True)
 class Plain:
-    """How far the plain computation is from its own fp64 result, and how many elements near zero it misses."""
+    """How far the plain computation is from its own fp64 result, and how many elements near zero it misses.
+
+    No miss near zero is excused if an error is above `ceiling`.
+    """
 
     rms: float
     largest: float
     small_misses: int = 0
     cancellation_misses: int = 0
+    ceiling: float = math.inf
 
     @classmethod
     def measured(cls, output: Array, golden: Array, dtype: str | None = None) -> "Plain":
@@ -201,6 +205,8 @@ def _bar_1_miss(errors: _Errors, plain: Plain, threshold: float) -> str | None:
     ):
         if count > (limit := 2 * max(plain_count, 1)):
             return f"{count:,} {what} are off, where the limit is {limit:,}"
+    if errors.absolute.largest > plain.ceiling:
+        return f"an error of {errors.absolute.largest:.1e} is more than cancellation explains"
     return None
 
 

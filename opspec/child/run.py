@@ -46,6 +46,7 @@ def _run(loaded: Loaded, request: dict[str, Any], takes_tensors: bool) -> dict[s
     seed_everything(request["seed"])
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
+        stack.enter_context(np.errstate(all="ignore"))
         stack.enter_context(numpy_steps.tracing(tracer))
         if tracer and "torch" in sys.modules:
             from opspec.child import torch_steps
@@ -61,6 +62,7 @@ def _run(loaded: Loaded, request: dict[str, Any], takes_tensors: bool) -> dict[s
         updated = {name: now for name, now in after.items() if not _same(now, before[name])}
     reply: dict[str, Any] = {"results": results, "keys": keys, "updated": updated}
     reply["stated"] = [takes_tensors or numpy_steps.is_stated(member) for member in members]
+    reply["has_lists"] = list in map(type, returned if isinstance(returned, tuple) else [returned])
     if tracer:
         arrays = [values for values in (*results, *updated.values()) if values is not None]
         reply |= {"casts": tracer.casts, "rounds": tracer.rounds, "work": tracer.work, "macs": tracer.products.total}

@@ -125,6 +125,10 @@ class _Steps(TorchDispatchMode):
             scale = terms if name == "mean" else 1
             tracer.summed(arrays[0], terms, lambda: to_array(func(args[0].square(), *args[1:], **options)) / scale)
         elif name not in _MOVES and name not in _ROUNDINGS and not name.startswith(_MOVE_FAMILIES):
+            if any(word in name for word in _STATISTICS) and _is_plain(args[0]):
+                sums = min(values.size for values in arrays if values.size or values is arrays[0])
+                terms = args[0].numel() // sums if 0 < sums < args[0].numel() else max(args[0].shape, default=1)
+                tracer.normalised(arrays[0], to_array(args[0]), terms, centred=name.startswith("native_"))
             for values in arrays:
                 tracer.computed(values, 1 if name in _BASIC else 2)
 

@@ -99,6 +99,14 @@ class Tracer:
             return values
         return values * (1 + (self._chance.random(values.shape) - 0.5) * 2.0 ** -max(self.bits, 21))
 
+    def normalised(self, values: Array, source: Array, terms: int, *, centred: bool) -> None:
+        """Disturb a fused operation's result as its hidden sums would, each of which a whole row shares."""
+        if self.bits and values.dtype == np.float64 and values.size and source.size and values.flags.writeable:
+            offset = values.std() * abs(source.mean()) / source.std() if centred else 0
+            shared = self._chance.standard_normal((*values.shape[:-1], 1)[-values.ndim :] if values.ndim else ())
+            error = _FP32_ROUNDING * np.sqrt(terms / 3) * shared * (np.abs(values) + offset)
+            np.add(values, error, out=values, where=np.isfinite(error))
+
     def before_rounding(self, values: Array, *, to_nearest: bool) -> Array:
         self.rounds = True
         if not self.tilt or values.dtype != np.float64:

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from opspec.cases import AttributeInput, Case, Input, TensorInput, TensorListInput
+from opspec.cases import MAX_RANK, AttributeInput, Case, Input, TensorInput, TensorListInput
 from opspec.dtypes import is_float
 from opspec.npy import open_npy
 from opspec.shape_rules import ShapeRules
@@ -20,6 +20,10 @@ Axis = tuple[str, int]
 
 _NO_LIMIT = 1 << 30
 _NOT_SIZES = re.compile(r"dims?\d?|ax[ie]s\d?|perm|.*(mode|type|layout|dtype)|(start|end)dim")
+_SIZES = re.compile(
+    r"^(?!.*(core|block|tile|ub|top|group))"
+    r"([bcdhlmnstw]$|.*(row|col|len|size|num|count|dim|batch|hidden|head|total|elem|width|height|token|channel|feature))"
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ class Group:
 def size_of(case: Case, axis: Axis) -> int | None:
     tensor = case.tensors().get(axis[0])
     return tensor.shape[axis[1]] if tensor and len(tensor.shape) >= -axis[1] else None
+
+
+def _volume(case: Case, axes: tuple[Axis, ...]) -> int:
+    return math.prod(1 if (size := size_of(case, axis)) is None else size for axis in axes)
 
 
 def _ruled(key: str, case: Case) -> list[Axis]:
@@ -103,21 +111,35 @@ def find_groups(case: Case, others: Sequence[Case]) -> list[Group]:
     ]
 
 
-def find_mirrors(case: Case, others: Sequence[Case], groups: Sequence[Group]) -> dict[str, tuple[Axis, ...]]:
-    """The integer attributes that are, in every case, one size or the product of several of one tensor."""
-    products: list[tuple[Axis, ...]] = [(group.axes[0],) for group in groups]
+def find_mirrors(case: Case, others: Sequence[Case]) -> tuple[dict[str, tuple[Axis, ...]], list[Axis]]:
+    """The integer attributes that are, in every case, one size or the product of several of one tensor.
+
+    Also the axes that must stay, because an attribute may be their size and the cases do not settle it.
+    """
+    products: list[tuple[Axis, ...]] = []
     for name, tensor in case.tensors().items():
         axes = [(name, at) for at in range(-len(tensor.shape), 0)]
-        products += [tuple(axes[start:end]) for start, end in combinations(range(len(axes) + 1), 2) if end > start + 1]
-    mirrors = {}
+        products += [tuple(axes[start:end]) for start, end in combinations(range(len(axes) + 1), 2)]
+        # These take in whatever leading axes a case has.
+        products += [tuple((name, at) for at in range(-MAX_RANK, end)) for end in (0, -1)]
+    products.sort(key=len)
+    mirrors, doubtful = {}, []
+
     for name in case.inputs:
         values = [(each, value) for each in (case, *others) if (value := whole_attribute(each, name)) is not None]
-        if whole_attribute(case, name) is not None and any(value > 1 for _, value in values):
-            for product in products:
-                if all(math.prod(size_of(each, axis) or 1 for axis in product) == value for each, value in values):
-                    mirrors[name] = product
-                    break
-    return mirrors
+        if (own := whole_attribute(case, name)) is None or all(value <= 1 for _, value in values):
+            continue
+        here = [product for product in products if _volume(case, product) == own]
+        everywhere = [product for product in here if all(_volume(each, product) == value for each, value in values)]
+        is_named = _SIZES.search(folded(name)) or (folded(name) == "k" and {"m", "n"} & set(map(folded, case.inputs)))
+        is_shown = len({value for _, value in values}) > 1
+        if everywhere and (is_shown or is_named):
+            # A name such as total_length means every axis, even where the others are 1.
+            is_total = re.search("total|numel|elem|count", folded(name))
+            mirrors[name] = everywhere[-1 if is_total else 0]
+        elif everywhere or (is_named and is_shown):
+            doubtful += [axis for product in (everywhere or here)[:1] for axis in product]
+    return mirrors, doubtful
 
 
 def whole_attribute(case: Case, name: str) -> int | None:
@@ -214,5 +236,5 @@ def resized(case: Case, sizes: Mapping[Axis, int], mirrors: Mapping[str, tuple[A
             inputs[name] = TensorListInput(tensors=tuple(members))
     moved = case.model_copy(update={"inputs": inputs})
     for name, product in mirrors.items():
-        inputs[name] = AttributeInput(value=math.prod(size_of(moved, axis) or 0 for axis in product))
+        inputs[name] = AttributeInput(value=_volume(moved, product))
     return moved.model_copy(update={"inputs": inputs})

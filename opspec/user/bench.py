@@ -174,6 +174,8 @@ def _attributes(task: BenchTask, entry: dict[str, Any]) -> list[dict[str, Any]]:
     types = {declared.name: declared.type for declared in task.attrs}
     items = []
     for name, value in given.items():
+        if value is None and any(declared.name == name for declared in task.inputs):
+            continue
         if isinstance(value, str) and not types.get(name, "").startswith("str") and _NUMBER.fullmatch(value):
             value = float(value)
         if not isinstance(value, int | float | str | list | None):

@@ -9,6 +9,7 @@ from opspec.dtypes import finite_range, is_float
 from opspec.spec import Contract
 from opspec.user.evaluation import Evaluation, Slot
 from opspec.user.names import pair_names, sounds_like_output
+from portio.errors import Unavailable
 
 
 def match_outputs(
@@ -36,6 +37,8 @@ def match_outputs(
 
     slots: dict[str, Slot] = {}
     if golden.keys is None:
+        if places and golden.count > len(places) and golden.notes["has_lists"]:
+            raise Unavailable("run", "the reference returns a list of tensors as one output, which is not supported")
         if golden.count > len(places):
             listed = ", ".join(places) or "none"
             raise mistake(f"the reference returned {golden.count} values, but the operator's outputs are {listed}")

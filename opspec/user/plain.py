@@ -13,7 +13,7 @@ import numpy as np
 
 from opspec.call import Array
 from opspec.dtypes import numpy_dtype
-from opspec.precision import STANDARDS, Plain
+from opspec.precision import LARGEST_RATIO, STANDARDS, Plain
 from opspec.user.evaluation import Evaluation, Results, Slot
 from portio.errors import InputError
 
@@ -26,7 +26,10 @@ _HALF_STEPS = 3
 _MOST_THRESHOLDS = 4
 # Below this many elements, the golden's own size says little of what was cancelled to reach it.
 _FEW = 256
-_POOLED_ELEMENTS, _MOST_RUNS, _POOLED_WORK = 2048, 32, 1 << 26
+# The model is run until its RMS is known to one part in _STEADY, or until the runs have done this much work.
+_LEAST_RUNS, _MOST_RUNS, _STEADY, _POOLED_WORK = 3, 32, 30, 1 << 26
+# One run's RMS may lie this many of its standard deviations above the mean.
+_STRAYS = 4
 
 
 def plain_error(evaluation: Evaluation, slot: Slot, dtype: str, pick: Callable[[Array], Array]) -> Plain:
@@ -42,53 +45,73 @@ def plain_error(evaluation: Evaluation, slot: Slot, dtype: str, pick: Callable[[
         with np.errstate(all="ignore"):
             return values.astype(numpy_dtype(dtype))
 
-    def modelled(bits: int, least_bits: int) -> tuple[Plain, bool]:
-        """The error with steps of `bits` and a last one of `least_bits`, and whether the model reached the result."""
-        work = evaluation.golden.notes.get("work", 1)
-        count = min(_MOST_RUNS, max(4, _POOLED_WORK // max(work, 1)), -(-_POOLED_ELEMENTS // max(golden.size, 1)))
-        runs = []
-        for seed in range(count):
+    def modelled(bits: int) -> tuple[Plain, bool]:
+        """The error with steps of `bits`, and whether the model reached the result."""
+        most = min(_MOST_RUNS, max(2, _POOLED_WORK // max(evaluation.golden.notes.get("work", 1), 1)))
+        errors: list[Array] = []
+        reached = False
+        while len(errors) < most and not _is_steady(errors):
             try:
-                runs.append(taken(evaluation.disturbed(bits=bits, seed=seed)) if evaluation.is_traced else golden)
+                run = taken(evaluation.disturbed(bits=bits, seed=len(errors))) if evaluation.is_traced else golden
             except InputError:
-                runs.append(golden)  # The reference may assert what only exact steps give.
-        reached = not all(np.array_equal(run, golden, equal_nan=True) for run in runs)
-        return _pooled(np.stack(runs), golden, dtype, least_bits), reached
+                run = golden  # The reference may assert what only exact steps give.
+            reached = reached or not np.array_equal(run, golden, equal_nan=True)
+            errors.append(_errors(run, golden, dtype, bits, len(errors)))
+        return _pooled(errors, golden, dtype), reached
 
-    floor = _larger(modelled(_FP32_BITS, _BITS.get(dtype, _FP32_BITS))[0], Plain.measured(rounded(golden), golden))
+    plain = floor = _larger(modelled(_FP32_BITS)[0], Plain.measured(rounded(golden), golden))
     written = Plain.measured(rounded(taken(evaluation.written)), golden)
-    halves = [values.dtype.name for values in evaluation.feed.floats() if values.itemsize == 2]
-    if not halves:
-        return _larger(floor, written)
-    half = min(halves, key=_BITS.__getitem__)
-    stepwise, reached = modelled(_BITS[half], _BITS.get(dtype, _FP32_BITS))
-    if reached:
-        written = _capped(written, 1.5 * stepwise.rms, 1.5 * stepwise.largest)
-    if golden.size >= _FEW:
-        finite = np.abs(golden[np.isfinite(rounded(golden).astype(np.float64))])
-        most = _MOST_THRESHOLDS * STANDARDS[half].threshold
-        written = _capped(written, most * _rms(finite), most * float(finite.max(initial=0)))
-        stepwise = _capped(stepwise, _HALF_STEPS * floor.rms, _HALF_STEPS * floor.largest)
-    return _larger(floor, written, stepwise)
-
-
-def _pooled(runs: Array, golden: Array, dtype: str, least_bits: int) -> Plain:
-    """The error of several runs, widened by how far the RMS of one run strays when few elements carry it."""
-    with np.errstate(all="ignore"):
-        last = np.ldexp(np.random.default_rng(0).random(runs.shape) - 0.5, np.frexp(golden)[1] - least_bits)
-        errors = np.where(np.abs(runs - golden) > np.abs(last), runs - golden, np.where(golden == 0, 0, last))
-        is_finite = np.isfinite(runs) & np.isfinite(golden.astype(numpy_dtype(dtype)).astype(np.float64))
-        errors = np.where(is_finite, errors, 0)
-        plain = Plain.measured(golden + errors, np.broadcast_to(golden, runs.shape), dtype)
-    if not plain.largest:
+    sizes = np.abs(golden[np.isfinite(rounded(golden).astype(np.float64))])
+    largest = float(sizes.max(initial=0))
+    if halves := [values.dtype.name for values in evaluation.feed.floats() if values.itemsize == 2]:
+        half = min(halves, key=_BITS.__getitem__)
+        stepwise, reached = modelled(_BITS[half])
+        if reached:
+            written = _capped(written, stepwise.rms, stepwise.largest)
+        if golden.size >= _FEW:
+            most = _MOST_THRESHOLDS * STANDARDS[half].threshold
+            written = _capped(written, most * _rms(sizes), most * largest)
+            stepwise = _capped(stepwise, _HALF_STEPS * floor.rms, _HALF_STEPS * floor.largest)
+        plain = _larger(floor, stepwise)
+    plain = _larger(plain, written)
+    if evaluation.reference.bench:
         return plain
-    squares = np.square(errors / plain.largest).mean(0)
-    carrying = float(squares.sum() ** 2 / np.square(squares).sum())
-    return replace(
-        plain,
-        rms=plain.rms * (1 + 3 / math.sqrt(carrying)),
-        small_misses=-(-plain.small_misses // len(runs)),
-        cancellation_misses=-(-plain.cancellation_misses // len(runs)),
+    # In an output such as a softmax's, every element is near zero, and two could be lost outright.
+    return replace(plain, ceiling=max(10 * STANDARDS[dtype].threshold * largest, LARGEST_RATIO * plain.largest))
+
+
+def _errors(run: Array, golden: Array, dtype: str, bits: int, seed: int) -> Array:
+    """A run's errors, with that of the output's own rounding where the run's last step does not hold it."""
+    last_bits = _BITS.get(dtype, _FP32_BITS)
+    with np.errstate(all="ignore"):
+        last = np.ldexp(np.random.default_rng([seed, 1]).random(golden.shape) - 0.5, np.frexp(golden)[1] - last_bits)
+        errors = run - golden + np.where((golden != 0) & ((run == golden) | (last_bits < bits)), last, 0)
+        is_finite = np.isfinite(run) & np.isfinite(golden.astype(numpy_dtype(dtype)).astype(np.float64))
+    return np.where(is_finite, errors, 0)
+
+
+def _stray(errors: list[Array]) -> float:
+    """How far the RMS of one run strays, as a share of it. Few elements stray, and so do many that share one sum."""
+    scale = max(float(np.abs(each).max(initial=0)) for each in errors)
+    if not scale:
+        return 0
+    squares = sum(np.square(each / scale) for each in errors)
+    by_elements = math.sqrt(float(np.square(squares).sum()) / 2) / float(np.sum(squares))
+    each_run = [_rms(each / scale) for each in errors]
+    return max(by_elements, float(np.std(each_run) / np.mean(each_run)))
+
+
+def _is_steady(errors: list[Array]) -> bool:
+    return len(errors) >= _LEAST_RUNS and _stray(errors) * _STEADY < math.sqrt(len(errors))
+
+
+def _pooled(errors: list[Array], golden: Array, dtype: str) -> Plain:
+    runs = [Plain.measured(golden + each, golden, dtype) for each in errors]
+    return Plain(
+        rms=_rms(np.array([run.rms for run in runs])) * (1 + _STRAYS * _stray(errors)),
+        largest=max(run.largest for run in runs),
+        small_misses=math.ceil(np.mean([run.small_misses for run in runs])),
+        cancellation_misses=math.ceil(np.mean([run.cancellation_misses for run in runs])),
     )
 
 

@@ -82,15 +82,13 @@ class Resizer:
     def layout(self, case: Case) -> Layout:
         others = [other for other in self.cases if other is not case][:_COMPARED_CASES]
         groups = find_groups(case, others)
-        layout = self._probed(case, groups, others)
         # A square matrix ties rows to columns only by chance, unless the user's squares come in several sizes.
         for group in groups:
             is_square = len({name for name, _ in group.axes}) < len(group.axes) and group.size > 1
             if is_square and len({size_of(other, group.axes[0]) for other in others} - {None, group.size}) == 0:
                 rest = [each for each in groups if each is not group]
                 groups = rest + self._split(case, group)
-                layout = self._probed(case, groups, others)
-        return layout
+        return self._probed(case, groups, others)
 
     def refusal(self, case: Case, like: Case) -> InputError | None:
         """Why a variant of the user's case `like` cannot be used. It is TooCostly if a smaller one may do."""
@@ -127,7 +125,8 @@ class Resizer:
         return case.elements <= 4 * MOST_ELEMENTS and isinstance(self._outcome(case), _Outcome)
 
     def _probed(self, case: Case, groups: list[Group], others: Sequence[Case]) -> Layout:
-        mirrors = find_mirrors(case, others, groups)
+        mirrors, doubtful = find_mirrors(case, others)
+        groups = [group if set(doubtful).isdisjoint(group.axes) else group.pinned() for group in groups]
         free = [group for group in limited(groups, case, others, self.rules) if group.is_free]
         volumes = {name: math.prod(tensor.shape) for name, tensor in case.tensors().items()}
         order = {name: number for number, name in enumerate(volumes)}
