@@ -18,13 +18,16 @@ from portio.text import read_text
 
 LARGEST_OTHER_FILE = 16 << 20
 
-_KERNEL = re.compile(r"\b__global__\b")
-_DEVICE_CODE = re.compile(r"\b__(?:global|aicore|simd_vf|simt_vf)__\b")
-_LAUNCH = re.compile(r"<<<|\baclrtlaunch_|\bACLRT_LAUNCH_KERNEL\b")
-_TORCH = re.compile(r"\b(?:at|torch)::Tensor\b|\bTORCH_LIBRARY|using namespace (?:at|torch)\b")
-_REGISTERED = re.compile(r"\b(?:OpDef|TilingContext|GET_TILING_DATA\w*)\b")
-_REGISTRY = re.compile(r"\b(?:TORCH_LIBRARY\w*|PYBIND11_MODULE)\s*\(")
-_MAIN = re.compile(r"\bmain\s*\(")
+# Each branch begins with a literal, which makes a search many times faster than a leading word boundary does.
+_KERNEL = re.compile(r"__global__\b")
+_DEVICE_CODE = re.compile(r"__(?:global|aicore|simd_vf|simt_vf)__\b")
+_LAUNCH = re.compile(r"<<<|aclrtlaunch_|ACLRT_LAUNCH_KERNEL\b")
+_TORCH = re.compile(
+    r"::Tensor\b(?:(?<=\bat::Tensor)|(?<=\btorch::Tensor))|TORCH_LIBRARY|using namespace (?:at|torch)\b"
+)
+_REGISTERED = re.compile(r"OpDef\b|TilingContext\b|GET_TILING_DATA")
+_REGISTRY = re.compile(r"TORCH_LIBRARY\w*\s*\(|PYBIND11_MODULE\s*\(")
+_MAIN = re.compile(r"main(?<!\wmain)\s*\(")
 _TEST = re.compile(
     r"(^|/)(tests?|ut|st|utest\w*|examples?|benchmarks?)/|(^|/)(test_[^/]*|[^/]*_test\.\w+|conftest\.py)$"
 )
@@ -50,15 +53,11 @@ def find_operators(tree: SourceTree) -> list[Found]:
     inside = len(tree.folder)
     files = [file for file in tree.files if not _FOREIGN.search(file[inside:])]
     cpp = [file for file in files if is_cpp(file)]
-    kernels = [file for file in cpp if _KERNEL.search(tree.code(file))]
-    # A kernel's entry may be a macro in a shared header, and so belongs where that is used.
-    entries = [
-        file
-        for file in cpp
-        if file.lower().endswith(".asc")
-        or (file.lower().endswith(SOURCES) and any(_KERNEL.search(tree.code(f)) for f in tree.closure([file]).files))
-    ]
-    marks = entries or kernels or [file for file in cpp if _DEVICE_CODE.search(tree.code(file))]
+    marks = (
+        [file for file in cpp if file.lower().endswith(SOURCES) and _defines_kernel(tree, file)]
+        or [file for file in cpp if tree.mentions(_KERNEL, [file])]
+        or [file for file in cpp if tree.mentions(_DEVICE_CODE, [file])]
+    )
     shipped = [file for file in marks if not re.search(r"/(tests?|ut|st)/", file[inside:])] or marks
     bundles = {file.rpartition("/")[0] for file in files if file.endswith(f"/{MANIFEST}") and _is_manifest(tree, file)}
     loose = (file for file in shipped if not _owner(file, bundles))
@@ -72,7 +71,12 @@ def find_operators(tree: SourceTree) -> list[Found]:
 
 
 def has_device_code(tree: SourceTree, file: str) -> bool:
-    return file.lower().endswith(".asc") or any(_DEVICE_CODE.search(tree.code(f)) for f in tree.closure([file]).files)
+    return file.lower().endswith(".asc") or tree.mentions(_DEVICE_CODE, tree.closure([file]).files)
+
+
+def _defines_kernel(tree: SourceTree, file: str) -> bool:
+    """A kernel's entry may be a macro in a shared header, and so belongs where that is used."""
+    return file.lower().endswith(".asc") or tree.mentions(_KERNEL, tree.closure([file]).files)
 
 
 def _is_manifest(tree: SourceTree, file: str) -> bool:
@@ -121,7 +125,7 @@ def _for_another_chip(file: str, platform: Platform, numbers: Collection[str]) -
 
 def _form(tree: SourceTree, host_and_kernels: Collection[str], sources: Collection[str]) -> Form:
     def anywhere(pattern: re.Pattern[str], files: Collection[str] = host_and_kernels) -> bool:
-        return any(pattern.search(tree.code(file)) for file in files)
+        return tree.mentions(pattern, files)
 
     launches = anywhere(_LAUNCH)
     if launches and anywhere(_TORCH):
@@ -137,7 +141,7 @@ def _registries(tree: SourceTree, folder: str) -> list[str]:
     """A project often registers all its operators with torch in one file, in a folder above them."""
     above = (path for path in Path(folder).parents if path.is_relative_to(tree.top))
     beside = (str(file) for path in above for file in sorted(path.iterdir()) if file.suffix.lower() in SOURCES)
-    return [file for file in beside if _REGISTRY.search(code := tree.code(file)) and not _KERNEL.search(code)]
+    return [file for file in beside if tree.mentions(_REGISTRY, [file]) and not tree.mentions(_KERNEL, [file])]
 
 
 def _build_files(tree: SourceTree, folder: str, sources: Collection[str]) -> list[str]:
@@ -170,7 +174,7 @@ def make_bundle(
     numbers = {number for file in own for number in _ARCH_FOLDER.findall(file[inside:])}
     live = [file for file in own if not _for_another_chip(file[inside:], platform, numbers)]
     tests = {file for file in own if _TEST.search(file[inside:].lower())}
-    if all(file in tests for file in live if is_cpp(file) and _DEVICE_CODE.search(tree.code(file))):
+    if all(file in tests for file in live if is_cpp(file) and tree.mentions(_DEVICE_CODE, [file])):
         tests = {file for file in tests if not is_cpp(file)}
     cpp = [file for file in live if is_cpp(file) and file not in tests]
     included = {found for file in cpp for _, found in tree.includes(file)}
@@ -178,12 +182,7 @@ def make_bundle(
     form = _form(tree, tree.closure(cpp).files, cpp)
     sources += _registries(tree, found.folder) if form == "torch" else []
     closure = tree.closure(dict.fromkeys([*sources, *cpp]))
-
-    def is_kernel(file: str) -> bool:
-        code = (tree.code(each) for each in tree.closure([file]).files)
-        return file.lower().endswith(".asc") or any(map(_KERNEL.search, code))
-
-    kernels = [file for file in sources if is_kernel(file)]
+    kernels = [file for file in sources if _defines_kernel(tree, file)]
     scripts = _build_files(tree, found.folder, kernels) if form == "torch" else []
     nearby = [file for file in (*closure.files, *scripts) if not tree.is_given(file)]
     root = os.path.commonpath([found.folder, *(file.rpartition("/")[0] or "/" for file in nearby)])

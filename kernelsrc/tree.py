@@ -98,6 +98,7 @@ class SourceTree:
         self.top = str(project_top(folder))
         self._include_paths = [str(path) for path in include_paths]
         self._code: dict[str, str] = {}
+        self._mentions: dict[re.Pattern[str], dict[str, bool]] = defaultdict(dict)
         self._includes: dict[str, list[tuple[str, str | None]]] = {}
 
     @cached_property
@@ -118,6 +119,11 @@ class SourceTree:
             except InputError:
                 self._code[file] = ""
         return self._code[file]
+
+    def mentions(self, pattern: re.Pattern[str], files: Iterable[str]) -> bool:
+        """Whether the code of any of the files matches. Headers are shared, so each answer is kept."""
+        known = self._mentions[pattern]
+        return any(known[f] if f in known else known.setdefault(f, bool(pattern.search(self.code(f)))) for f in files)
 
     def includes(self, file: str) -> list[tuple[str, str | None]]:
         """Each name that a file includes, with the file that it means if there is one."""
@@ -156,7 +162,7 @@ class SourceTree:
 
     def holds(self, file: str) -> bool:
         """Whether a file may be taken as source. A link or an include cannot bring in a stranger, such as a key."""
-        real = os.path.realpath(file)
+        real = file if is_cpp(file) and not Path(file).is_symlink() else os.path.realpath(file)
         return real.startswith(f"{self.top}/") or is_cpp(real)
 
     def _resolve(self, name: str, includer: str) -> str | None:

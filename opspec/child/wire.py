@@ -4,7 +4,6 @@ import json
 import math
 from typing import IO, Any
 
-import ml_dtypes
 import numpy as np
 
 _ARRAY = "\0array"
@@ -12,8 +11,14 @@ _LONGEST_LINE = 1 << 26
 _LARGEST_ARRAY = 1 << 35
 
 
+def named_dtype(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        import ml_dtypes  # noqa: F401  (It teaches NumPy the name, and takes a second to import.)
+    return np.dtype(name)
+
+
 def is_real(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "biuf" or dtype == ml_dtypes.bfloat16
+    return dtype.kind in "biuf" or dtype.name == "bfloat16"
 
 
 def send(stream: IO[bytes], message: dict[str, Any]) -> None:
@@ -40,7 +45,7 @@ def receive(stream: IO[bytes]) -> dict[str, Any]:
         if _ARRAY not in value:
             return value
         name, shape = value[_ARRAY]
-        dtype = np.dtype(name)
+        dtype = named_dtype(name)
         size = math.prod(shape) * dtype.itemsize
         if not is_real(dtype) or not 0 <= size <= _LARGEST_ARRAY:
             raise ValueError(f"an array of {name} {shape}")
