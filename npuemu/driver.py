@@ -19,7 +19,7 @@ from npuemu.dialect import Options, rewrite, split_prelude
 from npuemu.passes import Translation, choose_passes
 from portio.atomic import locked
 
-TORCH_HEADER = "npuemu/torch/torch.h"
+TORCH_HEADER, OPERATOR_HEADER = "npuemu/torch/torch.h", "npuemu/operators/library.h"
 _PRECOMPILED = (f"/{TORCH_HEADER}", "/npuemu/dialect.h", "/include/kernel_operator.h")
 _WITH_VALUE = ("-D", "-U", "-I", "-isystem", "-iquote", "-include", "-MT", "-MF", "-MQ")
 _FOR_PREPROCESSOR = (*_WITH_VALUE, "-MD", "-MMD", "-MP")
@@ -119,11 +119,12 @@ class Driver:
             # Clang finds `Cast<T>(x)` in the namespace of `x` under C++17 too, and the vendor's kernels rely on that.
             flags += ["-std=c++20", "-fno-char8_t"]
         options = ["-isystem", str(self.home / "include"), *request.preprocessor]
-        if TORCH_HEADER in options:
-            # A binding's source may hold other operators, which the link drops. Its host code is never hot.
+        if TORCH_HEADER in options or OPERATOR_HEADER in options:
+            # Such a source may hold other operators, which the link drops. Its host code is never hot.
             flags += ["-ffunction-sections", *([] if is_kernel else ["-O0"])]
             if not is_kernel:
-                prelude, text = split_prelude(self.preprocess(source, [*flags, *options]), _PRECOMPILED)
+                lifted = _PRECOMPILED if TORCH_HEADER in options else (f"/{OPERATOR_HEADER}",)
+                prelude, text = split_prelude(self.preprocess(source, [*flags, *options]), lifted)
                 return self.cached("objects", ".o", text, [*flags, *self.precompile(prelude, flags), *_COMPILE])
         if is_kernel:
             arch = request.arch or int(os.environ.get("NPUEMU_ARCH", "3510"))
