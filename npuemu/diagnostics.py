@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kb.catalogue import ApiName, look_up, vendor_headers
 from kernelsrc.findings import Finding, NotChecked, Place, Rule, Verdict
-from npuemu import torch_gaps
+from npuemu import operator_gaps, torch_gaps
 from npuemu.places import Tree
 
 MOST_ERRORS = 20
@@ -93,12 +93,12 @@ def _judge(error: _Error, target: str) -> Finding | NotChecked:
     if header := _HEADER.search(error.text):
         name = header[1] or header[2]
         is_vendors = name in vendor_headers() or name.startswith(
-            ("acl/", "aclnn", "register/", "graph/", *torch_gaps.HEADER_FOLDERS)
+            ("acl/", "aclnn", *operator_gaps.HEADER_FOLDERS, *torch_gaps.HEADER_FOLDERS)
         )
         return error.gap(name, f"the header {name}") if is_vendors else error.finding()
     if undeclared := _undeclared(error.text):
         name, known, scope = undeclared
-        if missing := torch_gaps.missing_name(name, scope):
+        if missing := torch_gaps.missing_name(name, scope) or operator_gaps.missing_name(name, scope):
             return error.gap(missing, missing)
         if name in _A5_NAMESPACES and target != "a5":
             return error.finding(Rule.UNSUPPORTED_ON_TARGET, f"the {name} API exists on a5, and not on {target}")
@@ -113,6 +113,8 @@ def _judge(error: _Error, target: str) -> Finding | NotChecked:
             return error.gap(name, name)
     if form := torch_gaps.missing_form(error.text, error.notes):
         return error.gap(form.removeprefix("this form of "), f"{form}, if torch has it: {error.text}")
+    if form := operator_gaps.missing_form(error.text):
+        return error.gap(form, f"this form of {form}, if the vendor's headers have it: {error.text}")
     if symbol := _LIBRARY_SYMBOL.search(error.text):
         return error.gap(symbol[1], symbol[1])
     if call := _NO_SUCH_FORM.search(error.text):

@@ -8,6 +8,7 @@ from kernelsrc.findings import NotChecked, Verdict
 from kernelsrc.tree import SourceTree
 from npubox.harness.harness import PROGRAM
 from npuemu.build import Builder, BuildFailed, Source
+from npuemu.driver import OPERATOR_HEADER
 
 _RUNNER = Path(__file__).with_name("runner.cpp")
 _REGISTRATION = re.compile(r'\b(?:OP_ADD|\w*IMPL_OP\w*|REGISTER_\w*TILING_TEMPLATE\w*)\s*\(\s*"?(\w+)')
@@ -16,7 +17,7 @@ _CALLER = re.compile(
     r"\bmain\s*\(|\b(?:aclOpExecutor|aclTensor|REGISTER_CUSTOM_OP|OpExecuteContext|TORCH_LIBRARY\w*|PYBIND11_MODULE)\b"
     r"|\b(?:at|torch)::Tensor\b"
 )
-_CALLERS_FOLDER = re.compile(r"(^|/)(op_api|op_plugin|framework|op_kernel\w*|\w+_plugin)/")
+_CALLERS_FOLDER = re.compile(r"(^|/)(op_api|op_graph|op_plugin|framework|op_kernel\w*|\w+_plugin)/")
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([^'\n]+)")
 
 
@@ -35,13 +36,13 @@ def build_host(bundle: Bundle, builder: Builder) -> Path:
         ):
             continue
         (own if op in registered else others if registered else neutral).append(path)
-    options = builder.options_for(bundle.layout)
+    options = (*builder.options_for(bundle.layout), "-include", OPERATOR_HEADER)
     objects = builder.compile([Source(_RUNNER, is_kernel=False)])
     # With several operators in a folder, a unit that registers nothing may be another's.
     for paths in (own, neutral, others) if others else (own + neutral,):
         objects += builder.compile(Source(path, is_kernel=False, options=options) for path in paths)
         try:
-            return builder.link(objects, PROGRAM, ["-ldl"])
+            return builder.link(objects, PROGRAM, ["-ldl", "-Wl,--gc-sections"])
         except BuildFailed as error:
             failure = error
     if (lacking := _UNDEFINED.findall(failure.output)) and bundle.layout.folder != ".":

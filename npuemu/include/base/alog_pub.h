@@ -15,6 +15,7 @@ enum { OP = 63 };
 namespace npuemu::op {
 
 void log_error(const char* format, ...);
+inline void log_error() {}
 
 }  // namespace npuemu::op
 

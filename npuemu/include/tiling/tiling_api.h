@@ -3,3 +3,6 @@
 
 #include "register/tilingdata_base.h"
 #include "tiling/platform/platform_ascendc.h"
+
+namespace AscendC {}
+namespace matmul_tiling {}

@@ -35,6 +35,8 @@
 
 #include "npuemu/operators/library.h"
 
+namespace AscendC {}
+
 constexpr uint64_t INVALID_TILING_KEY = ~0ULL;
 
 namespace npuemu::op {
