@@ -144,6 +144,15 @@ def _registries(tree: SourceTree, folder: str) -> list[str]:
     return [file for file in beside if tree.mentions(_REGISTRY, [file]) and not tree.mentions(_KERNEL, [file])]
 
 
+def _shared_sources(tree: SourceTree, folder: str, sources: Collection[str]) -> list[str]:
+    """Host code may call what a header outside its folder declares, and the source of that name defines."""
+    host = [file for file in sources if "/op_host/" in file and "/op_api/" not in file]
+    headers = (file for file in sorted(tree.closure(host).files) if not file.startswith(f"{folder}/"))
+    found = filter(None, map(tree.source_of, headers))
+    outside = (file for file in found if not file.startswith(f"{folder}/") and not _TEST.search(file[len(tree.top) :]))
+    return [file for file in outside if not _DEVICE_CODE.search(tree.code(file))]
+
+
 def _build_files(tree: SourceTree, folder: str, sources: Collection[str]) -> list[str]:
     """The CMake files above an operator that say how its kernels are built."""
     words = ("ascendc_library", *(f"/{Path(file).name}" for file in sources))
@@ -181,6 +190,7 @@ def make_bundle(
     sources = [file for file in cpp if file.lower().endswith(SOURCES) and file not in included]
     form = _form(tree, tree.closure(cpp).files, cpp)
     sources += _registries(tree, found.folder) if form == "torch" else []
+    sources += _shared_sources(tree, found.folder, sources) if form == "registered" else []
     closure = tree.closure(dict.fromkeys([*sources, *cpp]))
     kernels = [file for file in sources if _defines_kernel(tree, file)]
     scripts = _build_files(tree, found.folder, kernels) if form == "torch" else []

@@ -149,6 +149,13 @@ class SourceTree:
                     pending.append(found)
         return Closure(frozenset(reached), tuple(folders), tuple(missing))
 
+    def source_of(self, header: str) -> str | None:
+        """The project's nearest source that has a header's name, and includes it."""
+        stem = posixpath.splitext(header.rpartition("/")[2])[0]
+        named = (file for suffix in SOURCES for file in self._far.get(stem + suffix, ()) if self.holds(file))
+        fitting = (file for file in named if any(found == header for _, found in self.includes(file)))
+        return max(fitting, key=lambda file: len(os.path.commonpath([file, header])), default=None)
+
     @cached_property
     def _near(self) -> dict[str, list[str]]:
         return _by_name(self.files)
