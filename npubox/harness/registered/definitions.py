@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -32,7 +33,9 @@ Step = tuple[str, list[Node]]
 
 def read_entries(bundle: Bundle, npu_arch: int) -> tuple[Entry, ...]:
     """Raises Unavailable if there is a tiling function, and nothing says what it is given."""
-    units = parse_bundle(bundle, npu_arch).units
+    units = [
+        unit for unit in parse_bundle(bundle, npu_arch).units if Path(unit.file).is_relative_to(bundle.layout.folder)
+    ]
     found: dict[str, list[Parameter]] = {}
     for unit in (unit for unit in units if unit.file in bundle.layout.host):
         for name in _definition_classes(unit):

@@ -46,6 +46,6 @@ def build_host(bundle: Bundle, builder: Builder) -> Path:
         except BuildFailed as error:
             failure = error
     if (lacking := _UNDEFINED.findall(failure.output)) and bundle.layout.folder != ".":
-        reason = f"{lacking[0]} is defined in no source of the operator's folder, and shared sources are not built"
+        reason = f"{lacking[0]} is defined neither in the operator's folder, nor in a source that has its header's name"
         raise BuildFailed(Verdict(not_checked=(NotChecked(check=lacking[0], reason=reason),)), failure.output)
     raise failure
