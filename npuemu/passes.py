@@ -18,7 +18,7 @@ Translation = tuple[str, Rewritten]
 _HOST = ("__NPU_HOST__", "__ASC_NPU_HOST__")
 _DEVICE = ("__NPU_DEVICE__", "__CCE_IS_AICORE__")
 _SERIES = {2201: "C220", 3510: "C310"}
-_MACRO = re.compile(rb"\b__(?:DAV_\w*(?:CUBE|VEC)|(?:ASC_)?NPU_HOST|NPU_DEVICE|CCE_IS_AICORE)__\b")
+_MACRO = re.compile(rb"\b__(?:DAV_\w*(?:CUBE|VEC)|(?:ASC_)?NPU_HOST|NPU_DEVICE|CCE_IS_AICORE)__\b|\bg_coreType\b")
 
 
 def _macros_in_sources(text: str, aliases: Mapping[str, str]) -> set[str]:
@@ -52,7 +52,7 @@ def choose_passes(
         return [plain]
     passes: list[tuple[str, ...]] = [()]
     unmodelled = None
-    if by_core := sorted(macro for macro in named if macro.startswith("__DAV_")):
+    if by_core := sorted(macro for macro in named if macro.startswith(("__DAV_", "g_"))):
         series = _SERIES.get(options.arch)
         cube, vector = ((f"__DAV_{kind}__", f"__DAV_{series}_{kind}__") for kind in ("CUBE", "VEC"))
         on_cube, on_vector = translate(cube, options), translate(vector, options)

@@ -10,6 +10,18 @@
 #define ASCEND_IS_AIC (::npuemu::on_cube())
 #define ASCEND_IS_AIV (!::npuemu::on_cube())
 
+// This must be a constant, so a source that names it is compiled for each kind of core that its kernel has.
+#if defined(__DAV_CUBE__)
+#define g_coreType AscendC::AIC
+#elif defined(__DAV_VEC__)
+#define g_coreType AscendC::AIV
+#else
+#define g_coreType AscendC::MIX
+#endif
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
 // The driver reads this from the kernel's body.
 #define KERNEL_TASK_TYPE_DEFAULT(type) __npuemu_kernel_type__(type)
 
@@ -48,6 +60,7 @@ namespace AscendC {
 constexpr uint32_t TOTAL_UB_SIZE = NPUEMU_UB_BYTES, TOTAL_L1_SIZE = NPUEMU_L1_BYTES;
 constexpr uint32_t TOTAL_L0A_SIZE = NPUEMU_L0A_BYTES, TOTAL_L0B_SIZE = NPUEMU_L0B_BYTES,
                    TOTAL_L0C_SIZE = NPUEMU_L0C_BYTES;
+constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
 constexpr int32_t ONE_BLK_SIZE = npuemu::kBlockBytes;
 constexpr int32_t BLOCK_CUBE = npuemu::kFractalRows;
 
