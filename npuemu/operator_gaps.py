@@ -15,7 +15,8 @@ _UNSCOPED = re.compile(
     r"|(mem|str|wcs|v?sn?printf|v?[sf]?scanf)\w*_s|matmul_tiling|Ops"
 )
 _FORM = re.compile(
-    r"no matching function for call to '((?:gert|ge|fe|ops::Op\w+)::[\w:]+)|too many arguments to function '.*?\b((?:gert|ge)::\w+)\("
+    r"no matching function for call to '((?:gert|ge|fe|ops::Op\w+)::[\w:]+)"
+    r"|too many arguments to function '.*?\b((?:gert|ge)::\w+)\("
 )
 # Classes that we have in every form, so that a call which does not fit is a mistake.
 _WHOLE = ("gert::Shape::", "gert::TilingContext::", "gert::RuntimeAttrs::", "gert::InferShapeContext::")

@@ -7,7 +7,8 @@ extern "C" __global__ __aicore__ void probe(GM_ADDR x, GM_ADDR bias, GM_ADDR lim
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     KERNEL_TASK_TYPE(2, KERNEL_TYPE_MIX_AIC_1_2);
     GET_TILING_DATA(data, tiling);
-    if (ASCEND_IS_AIC || GetBlockIdx() != 0) return;
+    if constexpr (g_coreType == AIC) return;
+    if (unlikely(GetBlockIdx() != 0)) return;
     GlobalTensor<double> out;
     out.SetGlobalBuffer((__gm__ double*)seen);
     TILING_KEY_IS(1);
