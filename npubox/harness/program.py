@@ -9,14 +9,18 @@ from pydantic import BaseModel
 from kb.platform import Platform
 from kernelsrc.bundle import Bundle, Entry
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict, merge
+from npubox.harness.harness import describe_tensor
 from npubox.harness.program_build import build_programs
 from npubox.harness.program_plan import Misfit, plan_case
 from npubox.harness.program_run import RUN_FOLDER, Attempt, Bench, copy_folder, judge_own_check, missing_data, no_launch
+from npubox.harness.program_scripts import DATA_SCRIPT
 from npubox.harness.program_steps import Step, goes_on_after_readback, mark_derived, rounds_of, steps_of
 from npuemu.build import Builder, BuildFailed
 from npuemu.emulate import DEFAULT_SECONDS, failure_of, script_environment
 from opspec.call import Call
 from portio.atomic import write_atomically
+
+_ADVICE = f"With a reference, only scripts/{DATA_SCRIPT} is run to make a program's files"
 
 
 def run_own_check(
@@ -59,6 +63,7 @@ class _Survey(BaseModel, frozen=True):
     bench: str
     program: str
     steps: list[Step]
+    starved: NotChecked | None
 
 
 class ProgramHarness:
@@ -75,22 +80,31 @@ class ProgramHarness:
             raise _unchecked(f"the tree builds several programs. Name one as `entry` in port.toml: {names}")
         project = builder.tree.root / bundle.layout.folder
         bench = Bench.set_up(builder, project, paths[0], programs.variables, DEFAULT_SECONDS)
-        if gap := bench.make_data(None):
-            raise _unchecked(gap.reason)
-        steps = _survey(bench, bench.attempt())
+        # The case brings the data, so a script that fails matters only if the program will not run without it.
+        bench.make_data(None)
+        attempt = bench.attempt()
+        starved = missing_data(attempt, _ADVICE) if attempt.starved else None
+        survey = _Survey(bench=bench.place.name, program=bench.name, steps=_survey(bench, attempt), starved=starved)
         built = builder.folder.parent / "survey.json"
-        write_atomically(built, _Survey(bench=bench.place.name, program=bench.name, steps=steps).model_dump_json())
+        write_atomically(built, survey.model_dump_json())
         return built
 
     def stage(self, bundle: Bundle, builder: Builder, built: Path, call: Call, folder: Path) -> list[str]:
         survey = _Survey.model_validate_json(built.read_bytes())
+        tensors = {name: value for name, value in call.arguments.items() if isinstance(value, np.ndarray)}
+        # A missing file is harmless only if the case replaces all that is uploaded. Tiling data may come from one too.
+        if survey.starved and len({step.buffer for step in survey.steps if step.does == "upload"}) != len(tensors):
+            raise _unchecked(survey.starved.reason)
         try:
-            write_atomically(folder / "plan", plan_case(survey.steps, call))
+            plan, outputs = plan_case(survey.steps, call)
         except Misfit as misfit:
             raise _unchecked(f"case {call.case} is not what `main` runs: {misfit}") from misfit
-        for name, value in call.arguments.items():
-            if isinstance(value, np.ndarray):
-                value.tofile(folder / f"{name}.in")
+        write_atomically(folder / "plan", plan)
+        for name, spec in outputs.items():
+            if spec != call.outputs[name]:
+                write_atomically(folder / f"{name}.shape", describe_tensor(spec.dtype, spec.shape))
+        for name, value in tensors.items():
+            value.tofile(folder / f"{name}.in")
         place = copy_folder(built.with_name(survey.bench), folder / "project") / RUN_FOLDER
         settings = [
             f"NPUEMU_CASE={folder.absolute()}",
@@ -104,7 +118,8 @@ def _survey(bench: Bench, attempt: Attempt) -> list[Step]:
     """Raises BuildFailed with whatever keeps a case from being run, or is a fault whichever cases are run."""
     run, faults = attempt.run, attempt.faults
     if attempt.absent and (run.stopped or not attempt.launched):
-        raise BuildFailed(merge([faults, Verdict(not_checked=(missing_data(attempt),))]), "")
+        gap = missing_data(attempt, _ADVICE)
+        raise BuildFailed(merge([faults, Verdict(not_checked=(gap,))]), "")
     if run.stopped or faults.outcome == "blocked":
         raise BuildFailed(faults, "")
     if not attempt.launched:

@@ -1,18 +1,20 @@
 """Finds a case's tensors among a program's buffers, and writes the plan that `observers/substitution.cpp` follows."""
 
+import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from npubox.harness.program_steps import Round, Step, rounds_of
-from opspec.call import Call
+from opspec.call import Call, TensorSpec
 from opspec.dtypes import numpy_dtype
 
-# An output's buffer may be rounded up to this, since copies move whole blocks.
-_PADDING_BYTES = 64
+# An output's buffer may be rounded up to a whole block or cache line.
+_BLOCK_BYTES, _LINE_BYTES = 32, 64
+_MOST_DTYPE_CHOICES = 64
 _AFFIXES = re.compile(r"^(d|gm|dev|p)_|_?(gm|global|device|dev|ptr|addr)$")
 
 
@@ -36,16 +38,46 @@ class _Buffer:
         return _plain(name) in map(_plain, self.names)
 
     def holds(self, size: int) -> bool:
-        lengths = (self.read_back, self.capacity)
-        return any(size <= length <= -(-size // _PADDING_BYTES) * _PADDING_BYTES for length in lengths)
+        return any(
+            -(-size // unit) * unit in (self.read_back, self.capacity) for unit in (1, _BLOCK_BYTES, _LINE_BYTES)
+        )
 
 
 def _plain(name: str) -> str:
     return _AFFIXES.sub("", name.lower()).replace("_", "") or name
 
 
-def plan_case(steps: Sequence[Step], call: Call) -> str:
-    """Raises Misfit."""
+def plan_case(steps: Sequence[Step], call: Call) -> tuple[str, dict[str, TensorSpec]]:
+    """The plan, and the outputs as the program has them. Raises Misfit."""
+    misfits = []
+    for specs in itertools.islice(
+        itertools.product(*(_forms(call, name) for name in call.outputs)), _MOST_DTYPE_CHOICES
+    ):
+        outputs = dict(zip(call.outputs, specs, strict=True))
+        try:
+            return _plan(steps, replace(call, outputs=outputs)), outputs
+        except Misfit as misfit:
+            misfits.append(misfit)
+    raise misfits[0]
+
+
+def _forms(call: Call, name: str) -> list[TensorSpec]:
+    """A reference seldom says how wide a product or an index is, so the size of the program's buffer decides."""
+    asked = call.outputs[name]
+    given = {value.dtype.name for value in call.arguments.values() if isinstance(value, np.ndarray)}
+    narrow = sorted(given & {"float16", "bfloat16"})[:1]
+    others = {
+        "float16": ["float32"],
+        "bfloat16": ["float32"],
+        "float32": narrow,
+        "int32": ["int64"],
+        "int64": ["int32"],
+    }
+    dtypes = () if name in call.arguments else others.get(asked.dtype, ())
+    return [asked, *(TensorSpec(dtype=dtype, shape=asked.shape) for dtype in dtypes)]
+
+
+def _plan(steps: Sequence[Step], call: Call) -> str:
     causes = []
     for round_ in rounds_of(steps):
         buffers = _buffers(steps, round_)

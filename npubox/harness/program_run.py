@@ -19,6 +19,7 @@ from portio.sandbox import Sandbox
 RUN_FOLDER = "build"
 
 _BUILD_FILES = ("CMakeFiles", "CMakeCache.txt", "*.o", "*.a", "*.ninja", ".*", "cmake_install.cmake")
+_ADVICE = "Give the command that makes its inputs with --before, and one that judges its outputs with --check"
 _SYSTEM_FILE = re.compile(r"/(dev|etc|proc|sys|usr)/")
 _SAYS_FAILED = re.compile(r"\b(fail(ed|ure|s)?|mismatch(ed|es)?|wrong|incorrect)\b", re.IGNORECASE)
 _SAYS_PASSED = re.compile(r"\b(pass(ed)?|success\w*|succeeded|ok|correct)\b", re.IGNORECASE)
@@ -130,10 +131,9 @@ class Bench:
         )
 
 
-def missing_data(attempt: Attempt) -> NotChecked:
+def missing_data(attempt: Attempt, advice: str = _ADVICE) -> NotChecked:
     folder = attempt.place / RUN_FOLDER
     named = ", ".join(os.path.relpath(folder / path, folder) for path in attempt.absent[:4])
-    advice = "Give the command that makes its inputs with --before, and one that judges its outputs with --check"
     return NotChecked(check="emulation", reason=f"the program did not find {named}. {advice}")
 
 

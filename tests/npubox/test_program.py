@@ -201,3 +201,18 @@ def test_a_kernel_may_not_write_an_input_unless_that_is_its_result(run_case):
     assert [each.rule for each in verdict.findings] == ["INPUT_MUTATION"]
     verdict, right, delegation = run_case(edited({"*zDevice = allocate(count)": "*zDevice = yDevice"}))
     assert (verdict.outcome, right, delegation) == ("passed", True, "")
+
+
+def test_the_size_of_an_outputs_buffer_tells_its_width(box, tmp_path):
+    x = np.ones(64, np.float32)
+    call = Call("case", {"x": x, "y": x}, {"out": TensorSpec(dtype="float16", shape=(64,))})
+    seen = box.run(box.build(bundle_of(tmp_path / "tree", {"axpy.asc": AXPY})), call, tmp_path / "case")
+    assert seen.outputs["out"].chosen == TensorSpec(dtype="float32", shape=(64,))
+    assert np.array_equal(np.fromfile(seen.outputs["out"].path, np.float32), 3 * x)
+
+
+def test_a_missing_file_matters_only_if_the_case_does_not_replace_its_data(run_case):
+    reads = {"// INPUTS": FILES["// INPUTS"]}
+    assert run_case(edited(reads))[1] is True
+    verdict = run_case(edited(reads, {LAUNCH: f"upload(allocate(count), x); {LAUNCH}"}))[0]
+    assert (verdict.outcome, "did not find input/x.bin" in said(verdict)) == ("unchecked", True)
