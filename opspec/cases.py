@@ -125,7 +125,7 @@ def read_cases(path: Path) -> tuple[Case, ...]:
                 raise InputError(cause, path, line) from error
             name = case_name(entry) or place
             while name.casefold() in cases:
-                name = f"{name}-{place}"
+                name = f"{name}-{place}" if name.endswith(place) else f"{name[: MAX_NAME - 1 - len(place)]}-{place}"
             cases[name.casefold()] = Case(name=name, inputs=inputs, file=path.absolute(), line=line)
     if not cases:
         raise InputError('holds no cases; write one {"inputs": [...]} object on each line', path, 1)

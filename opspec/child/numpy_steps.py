@@ -166,10 +166,17 @@ def _ufunc(tracer: Tracer, ufunc: np.ufunc, method: str, inputs: Any, options: d
         return _product(tracer, ufunc, inputs, options)
     if name in _ROUNDING_UFUNCS and method == "__call__":
         inputs = (tracer.before_rounding(np.asarray(inputs[0]), to_nearest=name == "rint"),)
+    if method == "at":
+        before = inputs[0].copy() if tracer.bits else None
+        apply(*inputs, **options)
+        tracer.spend(updates := np.size(inputs[0][inputs[1]]))
+        if name not in _EXACT_UFUNCS:
+            tracer.scattered(inputs[0], before, updates)
+        return None
     result = apply(*inputs, **options)
     if isinstance(result, tuple):
         return result
-    values = np.asarray(inputs[0] if method == "at" else result)
+    values = np.asarray(result)
     tracer.spend(max(values.size, np.size(inputs[0])))
     if name == "add" and method in ("reduce", "accumulate"):
         source = np.asarray(inputs[0])
@@ -203,5 +210,7 @@ def _product(tracer: Tracer, function: Any, arguments: Any, options: dict[str, A
         rest = {key: value for key, value in options.items() if key != "out"}
         tail = arguments[last:] if name == "tensordot" else ()
         terms = found[0].k if found else max(operand.size for operand in operands) // max(values.size, 1)
-        tracer.summed(values, terms, lambda: function(*arguments[:first], *map(np.square, operands), *tail, **rest))
+        tracer.summed(
+            values, terms, lambda: function(*arguments[:first], *map(np.square, operands), *tail, **rest), on_cube=True
+        )
     return values[()] if isinstance(result, np.generic) else result

@@ -62,6 +62,7 @@ def _run(loaded: Loaded, request: dict[str, Any], takes_tensors: bool) -> dict[s
         updated = {name: now for name, now in after.items() if not _same(now, before[name])}
     reply: dict[str, Any] = {"results": results, "keys": keys, "updated": updated}
     reply["stated"] = [takes_tensors or numpy_steps.is_stated(member) for member in members]
+    reply["in_torch"] = takes_tensors
     reply["has_lists"] = list in map(type, returned if isinstance(returned, tuple) else [returned])
     if tracer:
         arrays = [values for values in (*results, *updated.values()) if values is not None]

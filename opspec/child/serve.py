@@ -107,6 +107,8 @@ def _failure(error: BaseException, path: str, limit: int) -> dict[str, Any]:
         kind, cause = "costly", "the reference does too much work"
     elif isinstance(error, NeedsItsDtypes):
         kind, cause = "bits", "the reference reads the bits of a float"
+    elif isinstance(error, ModuleNotFoundError | FileNotFoundError):
+        cause += ". Of your files, a reference can count only on those in its own folder"
     elif isinstance(error, SystemExit):
         cause = f"the reference called sys.exit({error})"
     return {"failure": kind, "cause": cause[:2000], "line": lines[-1] if lines else None}

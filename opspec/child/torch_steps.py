@@ -25,6 +25,7 @@ _BASIC = {"add", "sub", "rsub", "mul", "div", "sqrt", "reciprocal", "arange", "s
 # Each has the position of its first matrix.
 _PRODUCTS = {"mm": 0, "bmm": 0, "mv": 0, "dot": 0, "_int_mm": 0, "addmm": 1, "baddbmm": 1, "addbmm": 1, "addmv": 1}
 _RANKINGS = {"argmax", "argmin", "max", "min", "sort", "topk", "cummax", "cummin"}
+_SCATTERS = {"index_add", "scatter_add", "scatter_reduce", "index_reduce"}
 _SUMS = {"sum", "mean", "cumsum"}
 _STATISTICS = ("norm", "softmax", "var", "std", "avg_pool")
 
@@ -93,6 +94,13 @@ class _Steps(TorchDispatchMode):
             args[0] = args[0].copy_(tilted) if in_place else tilted
         elif is_wide and not in_place and any(word in name for word in _STATISTICS):
             args[0] = to_tensor(np.asarray(tracer.blurred(to_array(args[0]))))
+        elif is_wide and (name in _SCATTERS or (name == "index_put" and any(args[3:]))):
+            before = to_array(args[0]).copy() if tracer.bits else None
+            result = func(*args, **options)
+            updates = max(each.numel() for each in args[1:] if isinstance(each, torch.Tensor))
+            tracer.spend(updates)
+            tracer.scattered(to_array(result), before, updates)
+            return result
         result = func(*args, **options)
         self._report(name, func, args, options, result)
         return result
@@ -124,7 +132,7 @@ class _Steps(TorchDispatchMode):
             terms = args[0].shape[args[1]] if name == "cumsum" and args[0].ndim else terms
             scale = terms if name == "mean" else 1
             tracer.summed(arrays[0], terms, lambda: to_array(func(args[0].square(), *args[1:], **options)) / scale)
-        elif name not in _MOVES and name not in _ROUNDINGS and not name.startswith(_MOVE_FAMILIES):
+        elif "reduce" in options or not (name in _MOVES or name in _ROUNDINGS or name.startswith(_MOVE_FAMILIES)):
             if any(word in name for word in _STATISTICS) and _is_plain(args[0]):
                 sums = min(values.size for values in arrays if values.size or values is arrays[0])
                 terms = args[0].numel() // sums if 0 < sums < args[0].numel() else max(args[0].shape, default=1)
@@ -151,7 +159,7 @@ class _Steps(TorchDispatchMode):
             return to_array(each.sum(0) if name == "addbmm" else each)
 
         self._tracer.multiplied(product, to_array(left), to_array(right), values)
-        self._tracer.summed(values, product.k, squares)
+        self._tracer.summed(values, product.k, squares, on_cube=True)
 
 
 def _is_plain(value: Any) -> bool:

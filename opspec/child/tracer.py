@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,7 +16,8 @@ Array = NDArray[Any]
 
 # The RMS of one fp32 rounding, relative to the value.
 _FP32_ROUNDING = 0.42 * 2.0**-24
-_SHAKE = 2.0**-40
+_FP16_BITS = 11
+_SHAKE = 0.3
 # An operation costs as much time as this many elements.
 _STEP = 2048
 
@@ -33,7 +35,7 @@ class Tracer:
     """`widened` names the dtypes that fp64 replaces. At most one of the next five fields is set.
 
     With `bits`, each step gets the error of a float with that many significant bits, and each sum that of fp32.
-    With `shaken`, every computed value changes a little, and with `scrambled` every matrix product changes wholly.
+    With `shaken`, every computed value changes, and with `scrambled` every matrix product does.
     `tilt` moves values that are about to be rounded, by this share of their size. `ranks` keeps what was sorted.
     """
 
@@ -79,14 +81,24 @@ class Tracer:
         error = np.ldexp((self._chance.random(values.shape) - 0.5) * roundings, exponent - self.bits)
         np.add(values, error, out=values, where=scaled != np.rint(scaled))
 
-    def summed(self, values: Array, terms: int, squares: Callable[[], Array]) -> None:
+    def summed(self, values: Array, terms: int, squares: Callable[[], Array], *, on_cube: bool = False) -> None:
         """Disturb sums as adding term by term in fp32 would. `squares` gives the sums of the terms' squares."""
         if self.bits and terms > 2 and values.dtype == np.float64 and values.flags.writeable:
             # Each partial sum is rounded. They wander by the terms' size, and drift towards the total.
-            spread = _FP32_ROUNDING * np.sqrt(terms * (np.abs(squares()) / 2 + np.square(values) / 3))
+            wander = np.abs(squares())
+            variance = terms * (wander / 2 + np.square(values) / 3)
+            if self.bits == _FP16_BITS and not on_cube:
+                # The vector unit's own fp16 reduction adds in pairs, and rounds each level.
+                variance += 4.0 ** (24 - self.bits) * np.log2(terms) * wander
+            spread = _FP32_ROUNDING * np.sqrt(variance)
             error = spread * self._chance.standard_normal(values.shape)
             np.add(values, error, out=values, where=np.isfinite(error) & (values != np.rint(values)))
         self.computed(values)
+
+    def scattered(self, values: Array, before: Array | None, updates: int) -> None:
+        """Disturb sums that were built in memory, as by atomics, which round every time."""
+        targets = np.count_nonzero(values != before) if before is not None else updates
+        self.computed(values, max(1, float(np.sqrt(updates / max(targets, 1)))))
 
     def multiplied(self, product: Product, left: Array, right: Array, values: Array) -> None:
         self.spend(product.macs // 16)
@@ -112,7 +124,9 @@ class Tracer:
         if not self.tilt or values.dtype != np.float64:
             return values
         finite = values[np.isfinite(values)]
-        if np.array_equal(finite, finite.astype(np.float32)) and not to_nearest:
+        narrowest = (np.float16, ml_dtypes.bfloat16) if "float16" in self.widened else (np.float32,)
+        # An input that is truncated as it came has no error that could carry it over a whole number.
+        if not to_nearest and any(np.array_equal(finite, finite.astype(dtype).astype(float)) for dtype in narrowest):
             return values
         # Cancellation leaves a small value with the error of a typical one.
         size = np.abs(values) + (np.abs(finite).mean() / 4 if finite.size else 0)

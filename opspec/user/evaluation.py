@@ -80,6 +80,11 @@ class Evaluation:
                 return Results(results.values, results.count, results.keys, [floats is None] * results.count, {})
         return Results(self.golden.values, self.golden.count, self.golden.keys, [False] * self.golden.count, {})
 
+    @property
+    def narrows(self) -> bool:
+        """Whether the golden holds a rounding to a narrower float."""
+        return any(dtype not in self._widened for dtype in self.golden.notes.get("casts", ()))
+
     def cast_warnings(self) -> list[tuple[int | None, str]]:
         line = self.reference.description.line
         counts = "so its own rounding is part of the golden"
@@ -93,6 +98,7 @@ class Evaluation:
         return [
             (at or line, f"the reference casts down to {dtype}" + (lifted if dtype in self._widened else f", {counts}"))
             for dtype, at in casts.items()
+            if dtype not in self._widened or not self.reference.bench
         ]
 
     def _run(self, floats: str | None, trace: dict[str, Any] | None) -> Results:

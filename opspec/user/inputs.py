@@ -14,7 +14,9 @@ _SCALARS: dict[str, type] = {"int": int, "float": float, "bool": bool, "str": st
 _TENSOR_KINDS = ("tensor", "tensors")
 
 
-def match_inputs(contract: Contract, case: Case, reserved: Collection[str] = ()) -> tuple[dict[str, str], list[str]]:
+def match_inputs(
+    contract: Contract, case: Case, reserved: Collection[str] = (), *, has_weights: bool = False
+) -> tuple[dict[str, str], list[str]]:
     """The case's name for each parameter, and warnings. Names in `reserved` are never matched by order."""
     parameters = {parameter.name: parameter for parameter in contract.inputs}
 
@@ -37,8 +39,8 @@ def match_inputs(contract: Contract, case: Case, reserved: Collection[str] = ())
         alike = [each for each in alike if not (tensors and sounds_like_output(each.name))]
         required = [each for each in alike if each.required]
         choices = [alike, required, [each for each in required if not each.mutable]]
-        # Without results, the last tensors are where the operator writes.
-        choices += [alike[: len(names)]] if not pairs or (tensors and not contract.outputs) else []
+        # The last tensors may be a Model's weights, or where an operator with no results writes.
+        choices += [alike[: len(names)]] if not pairs or (tensors and (has_weights or not contract.outputs)) else []
         for choice in choices:
             found = {each.name: name for each, name in zip(choice, names, strict=False)}
             if len(choice) == len(names) and all(fits(*pair) for pair in found.items()):

@@ -97,8 +97,10 @@ def _nearest(output: Array, golden: Array, others: list[Array]) -> Array:
 def _is_moved(evaluation: Evaluation, slot: Slot, dtype: np.dtype[np.generic]) -> bool:
     """Whether the output holds only copies of values that it can hold, with no arithmetic on the way."""
     golden = evaluation.golden.values[slot].astype(np.float64)
+    if not evaluation.is_traced or evaluation.narrows:
+        return False
     with np.errstate(all="ignore"):
-        if not evaluation.is_traced or not np.array_equal(golden.astype(dtype).astype(np.float64), golden, True):
+        if not np.array_equal(golden.astype(dtype).astype(np.float64), golden, True):
             return False
     try:
         shaken = evaluation.disturbed(shaken=True).values.get(slot)

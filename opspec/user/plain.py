@@ -22,8 +22,8 @@ _FP32_BITS = 21
 _BITS = {"float16": 11, "bfloat16": 8}
 # Where the reference computes in fp32 and a kernel in 16 bits, the kernel may have this many times the error.
 _HALF_STEPS = 3
-# No plain computation counts for more than this many T, relative to the golden's own size.
-_MOST_THRESHOLDS = 4
+# A run as written that is off by more than this share of the golden has broken down, and would excuse anything.
+_BROKEN = 1 / 8
 # Below this many elements, the golden's own size says little of what was cancelled to reach it.
 _FEW = 256
 # The model is run until its RMS is known to one part in _STEADY, or until the runs have done this much work.
@@ -66,11 +66,12 @@ def plain_error(evaluation: Evaluation, slot: Slot, dtype: str, pick: Callable[[
     if halves := [values.dtype.name for values in evaluation.feed.floats() if values.itemsize == 2]:
         half = min(halves, key=_BITS.__getitem__)
         stepwise, reached = modelled(_BITS[half])
-        if reached:
+        # torch sums in fp32 by itself, and its fused functions hide steps from the model.
+        is_faithful = evaluation.golden.notes.get("in_torch") and written.rms < _BROKEN * _rms(sizes)
+        if reached and not is_faithful:
             written = _capped(written, stepwise.rms, stepwise.largest)
         if golden.size >= _FEW:
-            most = _MOST_THRESHOLDS * STANDARDS[half].threshold
-            written = _capped(written, most * _rms(sizes), most * largest)
+            written = _capped(written, _BROKEN * _rms(sizes), largest)
             stepwise = _capped(stepwise, _HALF_STEPS * floor.rms, _HALF_STEPS * floor.largest)
         plain = _larger(floor, stepwise)
     plain = _larger(plain, written)

@@ -2,6 +2,7 @@
 
 import os
 import select
+import site
 import subprocess
 import sys
 import threading
@@ -77,8 +78,7 @@ class ReferenceProcess:
     def _stop(self) -> None:
         if child := self._child:
             self._child = None
-            child.kill()
-            child.wait()
+            end_child(child)
             for stream in filter(None, (child.stdin, child.stdout)):
                 with suppress(OSError):
                     stream.close()
@@ -90,7 +90,7 @@ class ReferenceProcess:
 
         def give_up() -> None:
             late.set()
-            child.kill()
+            end_child(child)
 
         timer = threading.Timer(TIME_LIMIT_SECONDS, give_up)
         timer.daemon = True
@@ -134,7 +134,7 @@ def _keep(folder: Path, started: "Future[subprocess.Popen[bytes]]") -> None:
     environment = {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads, "OMP_WAIT_POLICY": "passive"}
     environment |= {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "OPENBLAS_THREAD_TIMEOUT": "4"}
     # Without HOME, Python cannot find what `pip install --user` put there.
-    environment["PYTHONPATH"] = os.pathsep.join(each for each in sys.path if Path(each).name == "site-packages")
+    environment["PYTHONPATH"] = site.getusersitepackages() if site.getusersitepackages() in sys.path else ""
     try:
         child = start_child(
             Sandbox(readable=(folder, _PACKAGE)).wrap(command, folder),
@@ -152,7 +152,7 @@ def _keep(folder: Path, started: "Future[subprocess.Popen[bytes]]") -> None:
     waiting.register(child.stderr, select.POLLIN)
     while waiting.poll() and _echo(child):
         pass
-    end_child(child)
+    child.wait()
     with _echoing:
         child.stderr.close()
 

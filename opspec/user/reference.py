@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -120,18 +121,21 @@ class Reference:
 
     def draw(self, case: Case, seed: int) -> dict[str, Any]:
         """The case's values, by its own names."""
-        groups: dict[int, dict[str, Any]] = {}
+
+        @cache
+        def group(number: int, seed: int) -> dict[str, Any]:
+            return dict(self.process.ask({"do": "group", "number": number, "seed": seed})["inputs"])
 
         def data(tensor: TensorInput, name: str, member: int | None = None) -> Array:
             if tensor.group is None:
                 return draw_tensor(tensor, seed, f"{case.name}/{name}" + ("" if member is None else f".{member}"))
-            if tensor.group not in groups:
-                groups[tensor.group] = self.process.ask({"do": "group", "number": tensor.group, "seed": seed})["inputs"]
-            made = groups[tensor.group].get(name)
-            made = made[member] if member is not None and isinstance(made, list) and member < len(made) else made
-            if not isinstance(made, np.ndarray) or made.shape != tensor.shape:
-                raise self.mistake(f"the inputs that the file makes no longer hold {name} as {list(tensor.shape)}")
-            return made.astype(numpy_dtype(tensor.dtype))
+            # A file that draws its shapes too gives the listed ones only for the seed that listed them.
+            for each in (seed, 0):
+                made = group(tensor.group, each).get(name)
+                made = made[member] if member is not None and isinstance(made, list) and member < len(made) else made
+                if isinstance(made, np.ndarray) and made.shape == tensor.shape:
+                    return made.astype(numpy_dtype(tensor.dtype))
+            raise self.mistake(f"the inputs that the file makes no longer hold {name} as {list(tensor.shape)}")
 
         values: dict[str, Any] = {}
         for name, given in case.inputs.items():

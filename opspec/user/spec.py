@@ -156,7 +156,9 @@ class ReferenceSpec:
             except InputError:
                 routing, declared = reference.route(case.inputs, supplied), {}
         with case.located():
-            inputs, warnings = match_inputs(self.contract, case, declared.values())
+            inputs, warnings = match_inputs(
+                self.contract, case, declared.values(), has_weights=reference.description.is_model
+            )
             used = {*inputs.values(), *declared.values(), *routing.taken}
             for name, given in case.inputs.items():
                 may_be_weights = reference.description.is_model and isinstance(given, TensorInput)
