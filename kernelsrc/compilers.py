@@ -11,6 +11,7 @@ Side = Literal["vector", "cube", "host"]
 _SERIES = {2201: 220, 3510: 310}
 _EVERYWHERE = {"__cplusplus": "201703L", "__linux__": "1", "__GNUC__": "4"}
 _NEVER = re.compile(rb"ASCENDC_CPU_DEBUG|__CCE_[KU]T_TEST__|_WIN(32|64)|_MSC_VER|__APPLE__|__CUDA(CC|_ARCH)__")
+_CORE = re.compile(rb"__DAV_C(\d+)_(?:CUBE|VEC)__")
 _BY_SIDE = re.compile(rb"__DAV_\w+|__NPU_(ARCH|DEVICE)__|__(ASC_)?NPU_HOST__|__CCE_(IS_)?AICORE__")
 
 
@@ -28,6 +29,12 @@ def is_the_compilers(name: bytes, npu_arch: int, side: Side) -> bool:
     if side == "host" and name == f"__DAV_C{_SERIES[npu_arch]}__".encode():
         return False  # Builds pass the chip's macro to host code themselves.
     return bool(_NEVER.fullmatch(name) or _BY_SIDE.fullmatch(name))
+
+
+def other_chips_core(test: bytes, npu_arch: int) -> str | None:
+    """The macro in a test that names a core of a chip other than the target."""
+    match = _CORE.search(test)
+    return match[0].decode() if match and int(match[1]) != _SERIES[npu_arch] else None
 
 
 def differs_by_side(name: bytes) -> bool:

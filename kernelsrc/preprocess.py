@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from kernelsrc.compilers import Side, is_the_compilers, predefined
+from kernelsrc.compilers import Side, is_the_compilers, other_chips_core, predefined
 from kernelsrc.conditions import BadTest, Flags, Test, flags_for, read_test
 from kernelsrc.directives import Directive, Run, Unreadable, scan
 from kernelsrc.findings import Place
@@ -35,7 +35,7 @@ class Expansion:
     """One unit in one configuration.
 
     `unresolved` holds the includes that name none of the files. `refusals` are the `#error` lines that no flag avoids.
-    `tested` has every name that an `#if` asked about.
+    `skipped` are the tests of another chip's core that have no other arm. `tested` has every name that a test says.
     """
 
     side: Side
@@ -43,6 +43,7 @@ class Expansion:
     includes: list[tuple[Place, str]] = field(default_factory=list)
     unresolved: list[tuple[Place, str]] = field(default_factory=list)
     refusals: list[tuple[Place, str]] = field(default_factory=list)
+    skipped: list[tuple[Place, str]] = field(default_factory=list)
     failures: list[Unreadable] = field(default_factory=list)
     tested: set[bytes] = field(default_factory=set)
 
@@ -219,13 +220,17 @@ class _Pass:
 
     def _choose(self, items: list[Run | Directive], index: int) -> int:
         """The index at which a conditional goes on: within its live arm, or at its `#endif`."""
+        skipped = None
         while isinstance(arm := items[index], Directive) and arm.keyword != "endif":
             try:
                 if arm.keyword == "else" or self._enters(arm, items, index):
                     return index + 1
             except (BadTest, MacroError, RecursionError):
                 self.result.failures.append(Unreadable(arm.place, f"this #{arm.keyword} cannot be evaluated"))
+            if self.result.side != "host" and (macro := other_chips_core(arm.rest, self._source.npu_arch)):
+                skipped = (arm.place, macro)
             index = arm.next_arm
+        self.result.skipped += [skipped] if skipped else []
         return index
 
     def _enters(self, arm: Directive, items: list[Run | Directive], index: int) -> bool:

@@ -40,15 +40,15 @@ def parameters_of(function: Node) -> list[Node]:
 class Unit:
     """One source in one configuration. Units share the nodes of the code that they have in common.
 
-    `sides` are the compiler's passes that see this text. `unresolved` holds the includes that name none of the
-    operator's files, and `refusals` the `#error` lines that no build flag avoids. What did not parse is only in
-    `pieces`.
+    `sides` are the compiler's passes that see this text. What did not parse is only in `pieces`. The other attributes
+    are those of an Expansion.
     """
 
     def __init__(self, file: str, expansion: Expansion, pieces: list[Piece], store: Pieces) -> None:
         self.file, self.pieces, self._store = file, pieces, store
         self.sides: set[Side] = {expansion.side}
         self.includes, self.unresolved, self.refusals = expansion.includes, expansion.unresolved, expansion.refusals
+        self.skipped, self.tested = expansion.skipped, expansion.tested
 
     @cached_property
     def functions(self) -> list[Function]:

@@ -1,0 +1,180 @@
+"""The gate. Its run part is the emulator's own checks."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from gates.gate import Judgement
+from gates.target import absent, cautions, flags, loops, paths, project, removed
+from gates.target.check import Check
+from gates.target.report import Report
+from kernelsrc.bundle import Bundle
+from kernelsrc.device.missing import first_foreign_name, missing_headers
+from kernelsrc.device.sites import Program, Site
+from kernelsrc.device.survey import Survey, entries
+from kernelsrc.findings import NotChecked, Rule, Verdict
+from kernelsrc.parsed import parse_bundle
+from kernelsrc.pieces import Definition
+from kernelsrc.unit import Unit
+from npubox.box import Observation
+from opspec.call import Call
+from opspec.task import Task
+
+SOURCE, HEADER, PATHS = "source", "header", "data paths"
+# Each step works out one name or tries one function, in about 50 microseconds.
+STEPS_TO_CONFIRM, STEPS_TO_DECIDE = 200_000, 2000
+_REMEDY = "Name its folder with --include, or as `include` in port.toml"
+
+
+class TargetGate:
+    rule = Rule.UNSUPPORTED_ON_TARGET
+    requirement = "device code uses nothing that the target drops, rejects or reads differently"
+
+    def inspect(self, task: Task, bundle: Bundle) -> Verdict:
+        parsed, target = parse_bundle(bundle, task.platform.npu_arch), task.platform.target
+        tests = set(bundle.manifest.tests) - set(bundle.manifest.binding)
+        units = [unit for unit in parsed.units if unit.file not in tests]
+        gaps = [NotChecked(check=SOURCE, reason=str(why)) for file, why in parsed.failures.items() if file not in tests]
+        review = _Review(target)
+        roots = _roots([unit for unit in units if unit.sides != {"host"}])
+        for unit, own in roots.items():
+            try:
+                review.judge(unit, own)
+            except RecursionError:
+                gaps.append(
+                    NotChecked(check=SOURCE, reason=f"{unit.file}:1: its calls are nested too deeply to follow")
+                )
+        if target == "a5":
+            project.judge_registration(units, review.report)
+        if not gaps and not any(map(entries, roots)):
+            gaps.append(NotChecked(check="kernel", reason=f"there is no AscendC kernel for {target} here"))
+        return Verdict(
+            findings=review.report.findings(), not_checked=(*gaps, *review.gaps.values(), *_missing(units, roots))
+        )
+
+    def judge(self, task: Task, call: Call, observation: Observation) -> Judgement:
+        return Judgement(verdict=Verdict(evidence=observation.verdict.evidence))
+
+
+def _roots(units: Sequence[Unit]) -> dict[Unit, list[Definition]]:
+    """Each unit's kernel entries, and the device functions that it defines for another unit to call.
+
+    With no entry anywhere, all device code is judged.
+    """
+    found = {unit: entries(unit) for unit in units}
+    said = {word for unit, own in found.items() if own for piece in unit.pieces for word in piece.words}
+    for unit, own in found.items():
+        if not own:
+            device = (each for piece in unit.pieces for each in piece.definitions if each.on_device)
+            own += [each for each in device if not said or (each.exported and each.name.encode() in said)]
+    return found
+
+
+@cache
+def _checks(target: str) -> tuple[tuple[Check, ...], tuple[Check, ...]]:
+    """Those for all code, and those for code that was not written for the target."""
+    if target != "a5":
+        return (absent.check(target),), ()
+    return (*removed.CHECKS, *paths.CHECKS, *flags.CHECKS, *loops.CHECKS, absent.check(target)), cautions.checks()
+
+
+class _Review:
+    """Suspects are found in a first look at each function. Only the calls that lead to one are followed."""
+
+    def __init__(self, target: str) -> None:
+        self._target, self._program = target, Program()
+        self.report = Report()
+        self.gaps: dict[str, NotChecked] = {}
+        self._warned: set[tuple[Check, frozenset[str]]] = set()
+        self._to_confirm, self._to_decide = STEPS_TO_CONFIRM, STEPS_TO_DECIDE
+
+    def judge(self, unit: Unit, roots: Sequence[Definition]) -> None:
+        for place, why in unit.refusals:
+            self.report.error(place, f"The build for {self._target.upper()} stops at this #error: {why}")
+        survey = Survey(self._program, unit, roots)
+        checks, for_older = _checks(self._target)
+        files = (unit.file, *(file for _, file in unit.includes))
+        if self._target == "a5":
+            project.judge_skipped(unit, self.report)
+            if survey.said.isdisjoint(cautions.WRITTEN_FOR_A5) and not any("arch35/" in file for file in files):
+                checks += for_older
+                project.judge_device(unit, survey.said, self.report)
+        self.report.first_look = True
+        self.report.suspected.clear()
+        deferred: dict[Site, list[Check]] = defaultdict(list)
+        for check in checks:
+            self.report.undecided.clear()
+            self._look(check, survey)
+            for site in self.report.undecided - self.report.suspected.keys():
+                deferred[site].append(check)
+        self.report.first_look = False
+        self._confirm(survey)
+        self._decide(survey, deferred)
+
+    def _look(self, check: Check, survey: Survey) -> None:
+        if survey.said.isdisjoint(check.spellings) or (check.needs and not any(map(survey.symbols.says, check.needs))):
+            return
+        sites = survey.sites(check.spellings)
+        if not check.once:
+            check.judge(
+                [survey.use(site) for site in sites if check.screen(site, survey) and site.is_sound], self.report
+            )
+            return
+        for site in sites:
+            key, before = (check, frozenset(site.definition.piece.files)), self.report.warnings_given
+            if key not in self._warned and check.screen(site, survey) and site.is_sound:
+                check.judge([survey.use(site)], self.report)
+                self._warned |= {key} if self.report.warnings_given > before else set()
+
+    def _confirm(self, survey: Survey) -> None:
+        if suspected := self.report.suspected:
+            walk, left = survey.walk(suspected, self._to_confirm), set(suspected)
+            for use in walk:
+                for fault in suspected[use.site]:
+                    self.report.confirm(use, fault)
+                left -= set() if use.running and use.running.doubt else {use.site}
+                if not left:
+                    break
+            self._to_confirm = walk.steps
+            if left and walk.steps < 0:
+                place = next(iter(suspected.values()))[0].place
+                reason = f"{place.file}:{place.line}: the calls that may lead to a fault here are too many to follow"
+                self.gaps.setdefault(SOURCE, NotChecked(check=SOURCE, reason=reason))
+
+    def _decide(self, survey: Survey, deferred: dict[Site, list[Check]]) -> None:
+        if deferred and self._to_decide >= 0:
+            walk = survey.walk(deferred, self._to_decide)
+            for use in walk:
+                for check in deferred[use.site]:
+                    check.judge([use], self.report)
+            self._to_decide = walk.steps
+        if deferred and self._to_decide < 0:
+            reason = (
+                f"{survey.symbols.unit.file}: tensors pass through too many calls to follow them all. A run checks them"
+            )
+            self.gaps.setdefault(PATHS, NotChecked(check=PATHS, reason=reason, required=False))
+
+
+def _missing(units: Sequence[Unit], roots: dict[Unit, list[Definition]]) -> Iterator[NotChecked]:
+    """A header that was not found is required if kernels use a name that nothing else declares."""
+    found: dict[str, NotChecked] = {}
+    for unit in units:
+        missing = [
+            (place, name) for place, name in missing_headers(unit) if not (name in found and found[name].required)
+        ]
+        foreign = first_foreign_name(unit, roots.get(unit, ())) if missing else None
+        for place, name in missing:
+            needs = (
+                f", and {foreign[0].file}:{foreign[0].line} uses {foreign[1]}, which nothing declares"
+                if foreign
+                else ""
+            )
+            required = bool(foreign) or name.startswith(("/", "../"))
+            if required or name not in found:
+                reason = f"{place.file}:{place.line}: {name} was not found{needs}. {_REMEDY}"
+                found[name] = NotChecked(check=HEADER, reason=reason, required=required)
+    # One line is enough for all the headers of one library.
+    by_library: dict[tuple[str, bool], NotChecked] = {}
+    for name, gap in found.items():
+        by_library.setdefault((name if name.startswith((".", "/")) else name.partition("/")[0], gap.required), gap)
+    yield from by_library.values()
