@@ -1,67 +1,152 @@
 """Follows tensor data through host C++, call by call."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 from tree_sitter import Node
 
 from gates.delegation import cpp_library
-from gates.delegation.charges import Charges, TooInvolved
-from gates.delegation.cpp_cells import Cell, Closure, Frame, Kind, contents, joined, reaches
-from gates.delegation.cpp_names import Names
-from gates.delegation.names import is_ready_made
+from gates.delegation.charges import TooInvolved
+from gates.delegation.cpp_cells import (
+    Cell,
+    Closure,
+    Frame,
+    Lasting,
+    Mark,
+    contents,
+    data_in,
+    joined,
+    memory_of,
+    tensors_in,
+)
+from gates.delegation.cpp_library import INTEGERS, Library
+from gates.delegation.cpp_names import Source
+from gates.delegation.cpp_relevance import Relevance
+from gates.delegation.data import NO_DATA, Data, Grade, merged
+from gates.delegation.ledger import Ledger, without_old
+from gates.delegation.names import words
 from kernelsrc.constants import constant
+from kernelsrc.pieces import Definition
 from kernelsrc.syntax import declarators, name_of, text
-from kernelsrc.unit import Function, Unit, parameters_of
+from kernelsrc.unit import parameters_of
 
 MAX_STEPS = 500_000
 
-_DATA = Kind.TENSOR | Kind.ELEMENT
-_TENSOR_TYPE = re.compile(r"((at|torch)::)?\b(?<!::)Tensor\b|(at|torch)::(Tensor|TensorBase|TensorList)\b")
-_PLACEMENTS = {"kCPU": Kind.ON_HOST, "CPU": Kind.ON_HOST, "kPrivateUse1": Kind.ON_DEVICE, "PrivateUse1": Kind.ON_DEVICE}
+TENSOR_TYPE = re.compile(r"((at|torch)::)?\b(?<!::)Tensor\b|(at|torch)::(Tensor|TensorBase|TensorList)\b")
+
+_OTHER_TENSOR = re.compile(r"(gert|ge|atb|Mki)::")
+_NUMBER_TYPE = re.compile(r"(const )?(std::)?(u?int\d+_t|int|long|size_t|bool|float|double|unsigned\b.*)")
+_RAW_MEMORY = re.compile(r"void|float|half|double|u?int(8|16)_t|GM_ADDR|\w*[Ff]loat16\w*|T")
+_NOT_AN_OPERAND = re.compile(r"til|stream|work|ctrl|param|arg|shape|dim|stride|size|config|handle|ctx", re.IGNORECASE)
 _NAMES = ("identifier", "qualified_identifier", "template_function", "type_identifier")
-_UNEVALUATED = (
-    "sizeof_expression",
-    "alignof_expression",
-    "decltype",
-    "static_assert_declaration",
-    "using_declaration",
-    "alias_declaration",
-    "type_definition",
+_UNEVALUATED = frozenset(
+    [
+        *("sizeof_expression", "alignof_expression", "decltype", "static_assert_declaration", "using_declaration"),
+        *("alias_declaration", "type_definition", "number_literal", "true", "false", "null", "comment"),
+    ]
 )
 _EXITS = ("return_statement", "throw_statement", "break_statement", "continue_statement")
+_SKIPPABLE = frozenset(f"{kind}_statement" for kind in ("expression", "if", "for", "while", "do", "switch"))
+_STANDARD_METHODS = words("""
+    size empty data begin end find count at get clear resize reserve push_back emplace insert reset str c_str read write
+    GetData GetAddr
+""")
+_COMPARISONS = ("==", "!=", "<", ">", "<=", ">=", "!")
+_GIVES_UP = re.compile(
+    r"(throw\b|(std::)?(abort|exit)\b|\w+\(\s*false\b"
+    r"|return\s+(-?[1-9]|false\b|nullptr\b|[\w:]*(FAIL|ERR|INVALID|k[A-Z]|status|ret\b|rc\b|err)))"
+)
+_AGAINST_NUMBER = re.compile(r"(\.|->)\w+\s*[=<>]=?\s*\d")
+
+Callee = tuple[Source, Definition]
 
 
 class CppFlow:
-    def __init__(self, units: Sequence[Unit], charges: Charges) -> None:
-        self._units, self._charges = units, charges
-        self._names = {unit: Names(unit, units) for unit in units}
-        self._globals: dict[Unit, dict[str, Cell]] = {}
+    def __init__(self, ledger: Ledger, library: Library, relevance: Relevance) -> None:
+        self._ledger, self._library, self._relevance = ledger, library, relevance
+        self._globals: dict[tuple[Source, str], Cell | None] = {}
+        self._statics: dict[Node, Cell] = {}
         self._active: list[Node] = []
+        self._recalled: set[Lasting] | None = None
         self._in_loop = False
         self._steps = 0
+        self.reached: set[Definition] = set()
+        # Functions handed to outside code, which may call them with tensors.
+        self.escaped: list[Callee | Closure] = []
 
-    def enter(self, function: Function) -> None:
-        """Follow a function that outside code calls. Its parameters are known by their types alone."""
+    def enter(self, callee: Callee | Closure, *, raw_memory: bool = False) -> Data:
+        """Follow one call from outside code, and give the tensors that it returns.
+
+        Parameters are known by their types. With `raw_memory`, pointers to numbers are taken to be operands.
+        """
+        self._steps, self._in_loop = 0, False
+        if isinstance(callee, Closure):
+            return tensors_in(self._run(callee.node, _inside(callee), None))
+        operands = [self._operand(each) for each in parameters_of(callee[1].node)] if raw_memory else None
+        return tensors_in(self._invoke(callee, operands, None))
+
+    def has_lasting_state(self) -> bool:
+        cells = (*self._globals.values(), *self._statics.values())
+        return any(cell and cell.lasting and self._ledger.call in cell.lasting.written for cell in cells)
+
+    def run_statement(self, source: Source, statement: Node) -> None:
+        """One outside functions, which runs when the library is loaded."""
         self._steps = 0
-        self._invoke(function, None, None)
+        self._eval(statement, Frame(source, [{}]))
 
-    def load(self, unit: Unit) -> dict[str, Cell]:
-        """Run the initialisers of a unit's globals, once."""
-        if unit not in self._globals:
-            frame = Frame(unit, [self._globals.setdefault(unit, {})])
-            for statement in unit.statements:
-                self._eval(statement, frame)
-        return self._globals[unit]
+    def _operand(self, parameter: Node) -> Cell:
+        chain, spelled = (
+            declarators(parameter.child_by_field_name("declarator")),
+            text(parameter.child_by_field_name("type")),
+        )
+        points = spelled == "GM_ADDR" or any(part.type == "pointer_declarator" for part in chain)
+        if not (chain and points and _RAW_MEMORY.fullmatch(spelled)) or _NOT_AN_OPERAND.search(text(chain[-1])):
+            return Cell()
+        return memory_of(self._ledger.parameter(text(chain[-1])))
 
     # Calls
 
-    def _invoke(self, function: Function, arguments: Sequence[Cell] | None, this: Cell | None) -> Cell:
-        if "__global__" in function.qualifiers or (function.on_device and arguments is None):
+    def _invoke(self, callee: Callee, arguments: Sequence[Cell] | None, this: Cell | None) -> Cell:
+        source, function = callee
+        if "__global__" in function.qualifiers:
+            return Cell() if arguments is None else self._library.launch(arguments)
+        self.reached.add(function)
+        idle = arguments is not None and not any(map(self._is_of_note, (*arguments, this)))
+        if idle and function not in self._relevance.functions and not _gives_memory(function):
             return Cell()
-        owner = function.path[-2] if len(function.path) > 1 and function.path[-2] in function.unit.members else ""
-        frame = Frame(function.unit, [self.load(function.unit)], owner, (this or Cell()) if owner else None)
-        return self._run(function.node, frame, arguments)
+        if function.on_device and arguments is None:
+            return Cell()
+        owner = function.path[-2] if len(function.path) > 1 and function.path[-2] in source.members else ""
+        return self._run(function.node, Frame(source, [], owner, (this or Cell()) if owner else None), arguments)
+
+    def _is_of_note(self, cell: Cell | None, depth: int = 3) -> bool:
+        """Whether it holds data or could be given some, or holds a name or a function."""
+        if cell is None:
+            return False
+        if cell.data or cell.owner or cell.marks or cell.recalls:
+            return True
+        if (program := self._library.program) and cell.sources and program.follows(cell):
+            return True
+        if cell.is_buffer and program and not cell.texts:
+            return True
+        if any(not spelled.startswith("<") for spelled in cell.texts):
+            return True
+        if any(isinstance(callee, Closure) or self._relevance.is_function(callee) for callee in cell.callees):
+            return True
+        return depth > 0 and any(
+            self._is_of_note(inner, depth - 1) for inner in (*cell.targets, *cell.members.values())
+        )
+
+    def _is_idle(self, node: Node, frame: Frame) -> bool:
+        """Whether following this code could show nothing."""
+        if self._relevance.is_named_in(node):
+            return False
+        named = self._relevance.words(node)
+        if self._is_of_note(frame.this):
+            return False
+        return not any(self._is_of_note(scope[name]) for scope in frame.scopes for name in named & scope.keys())
 
     def _run(self, node: Node, frame: Frame, arguments: Sequence[Cell] | None) -> Cell:
         if node in self._active:
@@ -79,186 +164,277 @@ class CppFlow:
                     self._eval(child, frame)
         finally:
             self._active.pop()
-        return self._conform(frame.result, self._names[frame.unit].spell_type(node.child_by_field_name("type")), frame)
+        for shortcut in frame.shortcuts:
+            shortcut.launches = self._ledger.launches
+        return self._conform(frame.result, frame.source.spell_type(node.child_by_field_name("type")), frame)
 
     def _call(self, node: Node, frame: Frame) -> list[Cell]:
         callee, listed = node.child_by_field_name("function"), node.child_by_field_name("arguments")
         assert callee is not None
-        arguments = [self._one(argument, frame) for argument in listed.named_children] if listed else []
-        if any(child.type == "kernel_call_syntax" for child in node.children):
-            return []
-        if callee.type == "primitive_type":
-            return [joined(arguments)]
+        name = name_of(callee) if callee.type in _NAMES else ""
+        with self._checking(bool(cpp_library.REPORTS.fullmatch(name))):
+            arguments = [self._one(argument, frame) for argument in listed.named_children] if listed else []
+        if node.child_count > 2 and any(child.type == "kernel_call_syntax" for child in node.children):
+            return [self._library.launch(arguments)]
+        if callee.type == "primitive_type" or name.endswith("_cast"):
+            return [self._cast(text(callee).partition("<")[2] or text(callee), joined(arguments), frame)]
         if callee.type == "field_expression":
             return self._call_method(callee, arguments, frame)
         target = joined(self._eval(callee, frame))
-        if _TENSOR_TYPE.fullmatch(name_of(callee)):
+        if TENSOR_TYPE.fullmatch(name):
             return [joined(arguments)]
-        results = self._call_value(target, arguments, node, frame)
-        if name_of(callee).endswith(("make_unique", "make_shared")):
-            integers = bool(cpp_library.INTEGERS.search(text(callee)))
-            made = self._construct(
-                text(callee).partition("<")[2].strip("> "), Cell(integers=integers), arguments, frame
-            )
-            return [Cell(targets=[made])]
-        return results
+        if name.endswith("OpCommand"):
+            return [Cell(marks=int(Mark.COMMAND))]
+        if name.endswith(("make_unique", "make_shared")):
+            made = Cell(integers=bool(INTEGERS.search(text(callee))), is_buffer=True)
+            return [Cell(targets=[self._construct(text(callee).partition("<")[2].strip("> "), made, arguments, frame)])]
+        if name.endswith("::apply") and (forward := frame.source.functions(f"{name[:-7]}::forward")):
+            return [self._invoke(function, [Cell(), *arguments], None) for function in forward]
+        if (
+            not target.callees
+            and not target.texts
+            and any(cell.is_tensor or data_in(cell).origins for cell in arguments)
+        ):
+            return [self._library.launch(arguments)]
+        return self._call_value(target, arguments, node, frame)
+
+    def _cast(self, spelled: str, value: Cell, frame: Frame) -> Cell:
+        """A tensor's memory, seen as a structure, is tiling data."""
+        name = _class_name(spelled.rstrip("> "))
+        return Cell() if name in frame.source.members and name != "OpTensor" and data_in(value).origins else value
 
     def _call_value(self, target: Cell, arguments: Sequence[Cell], node: Node, frame: Frame) -> list[Cell]:
-        names, results = self._names[frame.unit], []
-        for callee in sorted(target.callees, key=str):
+        source, results = frame.source, []
+        for callee in sorted(target.callees, key=lambda each: each if isinstance(each, str) else ""):
             if isinstance(callee, Closure):
-                outer = callee.frame
-                inner = Frame(outer.unit, list(outer.scopes), outer.owner, outer.this)
-                results.append(self._run(callee.node, inner, arguments))
-            elif (last := callee.rpartition("::")[2]) in frame.unit.members:
+                results.append(self._run(callee.node, _inside(callee), arguments))
+            elif (last := callee.rpartition("::")[2]) in source.members:
                 results.append(self._construct(last, Cell(), arguments, frame))
-            elif functions := _overloads(names.functions(callee), len(arguments)):
+            elif functions := _overloads(source.functions(callee), arguments):
                 results += [self._invoke(function, arguments, frame.this) for function in functions]
             else:
                 results.append(self._call_outside(callee, arguments, node, frame))
-        for function in names.functions("operator()"):
-            if f"<{function.path[-2]}>" in target.texts:
+        for function in source.functions("operator()") if target.texts else ():
+            if f"<{function[1].path[-2]}>" in target.texts:
                 results.append(self._invoke(function, arguments, target))
         return results
 
     def _call_outside(self, name: str, arguments: Sequence[Cell], node: Node, frame: Frame) -> Cell:
-        if "::" not in name:
-            opened = (f"{space}::{name}" for space in sorted(self._names[frame.unit].opened))
-            takes_tensor = bool(arguments) and Kind.TENSOR in arguments[0].kind
-            if takes_tensor and cpp_library.is_aten(name, self._names[frame.unit].opened):
+        if "::" not in name and arguments:
+            opened = (f"{space}::{name}" for space in sorted(frame.source.opened))
+            if arguments[0].is_tensor and cpp_library.is_aten(name, frame.source.opened):
                 name = f"at::{name}"
-            elif any(reaches(argument, _DATA) for argument in arguments):
-                name = next(filter(is_ready_made, opened), name)
+            elif any(map(data_in, arguments)):
+                name = next(filter(self._library.is_ready_made, opened), name)
+        if name == "TORCH_FN" or name.endswith("makeFromUnboxedFunction"):
+            return joined(arguments)
         self._call_back(arguments, frame)
-        return cpp_library.call_function(name, arguments, frame.unit.place(node), self._charges)
+        return self._library.call_function(name, arguments, frame.source.place(node))
 
     def _call_back(self, arguments: Sequence[Cell], frame: Frame) -> None:
-        """Outside code may call any function that it is given."""
-        for callee in sorted(joined(arguments).callees, key=str):
-            if isinstance(callee, Closure):
-                outer = callee.frame
-                self._run(callee.node, Frame(outer.unit, list(outer.scopes), outer.owner, outer.this), None)
-                continue
+        """Outside code may call any function that it is given, now with its other arguments or later with tensors."""
+        callees = [callee for argument in arguments for callee in argument.callees]
+        for callee in sorted(callees, key=lambda each: each if isinstance(each, str) else ""):
             others = [argument for argument in arguments if callee not in argument.callees]
-            for function in self._names[frame.unit].functions(callee):
-                self._invoke(function, None, None)
-                if any(reaches(argument, _DATA | Kind.DESCRIPTOR) for argument in others):
+            if isinstance(callee, Closure):
+                if TENSOR_TYPE.search(text(callee.node.child_by_field_name("declarator"))) and not any(
+                    map(data_in, others)
+                ):
+                    self.escaped.append(callee)
+                    continue
+                items = [joined(other.members.values() or other.targets or [other]) for other in others]
+                self._run(callee.node, _inside(callee), [joined(items)] * len(parameters_of(callee.node)))
+                continue
+            for function in frame.source.functions(callee):
+                if any(data_in(other) or other.marks & Mark.DESCRIPTOR for other in others):
                     self._invoke(function, others, None)
+                else:
+                    self.escaped.append(function)
 
     def _call_method(self, callee: Node, arguments: Sequence[Cell], frame: Frame) -> list[Cell]:
         field = callee.child_by_field_name("field")
-        method, place = name_of(field), frame.unit.place(field or callee)
-        methods = _overloads(self._names[frame.unit].functions(method), len(arguments))
+        method, source = name_of(field), frame.source
+        own = [
+            found for found in source.functions(method) if found[1].path[-2:-1] and found[1].path[-2] in source.members
+        ]
         results = []
         for receiver in self._receivers(callee, frame):
-            own = [found for found in methods if found.path[-2:-1] and found.path[-2] in frame.unit.members]
-            if own and any(spelled.startswith("<") for spelled in receiver.texts):
-                results += [self._invoke(function, arguments, receiver) for function in own]
+            # A member's class is not tracked, so a method that no standard class has is taken to be the bundle's.
+            foreign = receiver.is_tensor or receiver.marks or method in _STANDARD_METHODS
+            if own and (not foreign or any(spelled.startswith("<") for spelled in receiver.texts)):
+                exact = [found for found in own if f"<{found[1].path[-2]}>" in receiver.texts]
+                results += [
+                    self._invoke(function, arguments, receiver) for function in _overloads(exact or own, arguments)
+                ]
             elif method in receiver.members:
                 results += self._call_value(receiver.members[method], arguments, callee, frame)
             else:
                 self._call_back(arguments, frame)
                 types = text(field).partition("<")[2]
-                results += cpp_library.call_method(receiver, method, types, arguments, place, self._charges)
+                results += self._library.call_method(receiver, method, types, arguments, source.place(field or callee))
         return results
 
     def _construct(self, spelled: str, made: Cell, arguments: Sequence[Cell], frame: Frame) -> Cell:
-        name = _class_name(spelled)
-        names = self._names[frame.unit]
+        name, source = _class_name(spelled), frame.source
         self._conform(made, spelled, frame)
-        constructors = _overloads(names.functions(f"{name}::{name}"), len(arguments))
-        for function in (*constructors, *names.functions(f"~{name}")):
-            self._invoke(function, arguments, made)
+        constructors = _overloads(source.functions(f"{name}::{name}"), arguments)
+        for function in (*constructors, *source.functions(f"~{name}")):
+            if not function[1].on_device:
+                self._invoke(function, arguments, made)
         if not constructors:
-            for member, argument in zip(frame.unit.members.get(name, ()), arguments, strict=False):
+            for member, argument in zip(source.members.get(name, ()), arguments, strict=False):
                 made.member(member).absorb([argument])
         return made
 
     # Declarations
 
-    def _declare(self, node: Node, frame: Frame) -> list[Cell]:
+    def _declare(self, node: Node, frame: Frame, only: str | None = None) -> list[Cell]:
         made = []
+        specifiers = {text(child) for child in node.children if child.type.endswith(("_specifier", "_qualifier"))}
+        fixed = bool(specifiers & {"const", "constexpr"})
         for declarator in node.children_by_field_name("declarator"):
-            value = declarator.child_by_field_name("value") or node.child_by_field_name("value")
-            given = None
-            if declarator.type == "function_declarator":
-                chain = declarators(declarator)
-                if len(chain) == 2 and len(frame.scopes) == 1:
-                    continue
-                # The grammar reads `vector<float> row(n)` as a function's declaration.
-                named = (parameter.child_by_field_name("type") for parameter in parameters_of(node))
-                given = [self._one(name, frame) for name in named if name]
-                if self._names[frame.unit].functions(text(chain[-1])) or is_ready_made(text(chain[-1])):
-                    continue
-            elif value and value.type == "argument_list":
-                given = [self._one(argument, frame) for argument in value.named_children]
-            elif value:
-                given = self._eval(value, frame)
-            elif len(frame.scopes) == 1 and any(part.type == "function_declarator" for part in declarators(declarator)):
+            chain = declarators(declarator)
+            if only not in (None, text(chain[-1])):
                 continue
-            cell = self._bind(node, declarator, given, frame)
-            spelled = self._names[frame.unit].spell_type(node.child_by_field_name("type"))
-            points = any(
-                part.type in ("pointer_declarator", "reference_declarator") for part in declarators(declarator)
-            )
-            if _class_name(spelled) in frame.unit.members and not points:
-                braced = value is not None and value.type == "initializer_list"
-                self._construct(spelled, cell, _positional(cell) if braced else given or [], frame)
-            elif spelled.endswith(("::thread", "::jthread")):
-                self._call_back(given or [], frame)
-            if any(text(child) in ("const", "constexpr") for child in node.children):
-                cell.constant = self._constant(value, frame)
+            if declarator in self._statics:
+                frame.scopes[-1][text(chain[-1])] = self._statics[declarator]
+                made.append(self._statics[declarator])
+                continue
+            before = self._ledger.launches
+            if (cell := self._initialise(node, declarator, frame)) is None:
+                continue
+            if fixed:
+                cell.constant = self._constant(declarator.child_by_field_name("value"), frame)
+            if only or specifiers & {"static", "thread_local"}:
+                self._statics[declarator] = cell
+                if self._ledger.launches > before:
+                    self._ledger.shortcut(frame.source.place(declarator), before)
+                if not fixed:
+                    cell.lasting = Lasting()
+                    cell.recalls |= {cell.lasting}
+                    for inner in (*cell.targets, *cell.members.values()):
+                        inner.lasting, inner.recalls = cell.lasting, cell.recalls
             made.append(cell)
         return made
 
+    def _initialise(self, node: Node, declarator: Node, frame: Frame) -> Cell | None:
+        """None for the declaration of a function."""
+        value = declarator.child_by_field_name("value") or node.child_by_field_name("value")
+        chain, source = declarators(declarator), frame.source
+        outside = len(frame.scopes) == 1
+        given: list[Cell] = []
+        if declarator.type == "function_declarator":
+            if outside or source.functions(text(chain[-1])) or self._library.is_ready_made(text(chain[-1])):
+                return None
+            # The grammar reads `vector<float> row(n)` as a function's declaration.
+            named = (parameter.child_by_field_name("type") for parameter in parameters_of(node))
+            given = [self._one(name, frame) for name in named if name]
+        elif value and value.type == "argument_list":
+            given = [self._one(argument, frame) for argument in value.named_children]
+        elif value and _NUMBER_TYPE.fullmatch(text(node.child_by_field_name("type"))) and self._is_idle(value, frame):
+            pass
+        elif value:
+            given = self._eval(value, frame)
+        elif outside and any(part.type == "function_declarator" for part in chain):
+            return None
+        cell = self._bind(node, declarator, given, frame)
+        spelled = source.spell_type(node.child_by_field_name("type"))
+        points = any(part.type in ("pointer_declarator", "reference_declarator") for part in chain)
+        if _class_name(spelled) in source.members and not points:
+            braced = value is not None and value.type == "initializer_list"
+            if braced or not value or value.type == "argument_list":
+                self._construct(spelled, cell, _positional(cell) if braced else given, frame)
+        elif spelled.endswith(("::thread", "::jthread")):
+            self._call_back(given, frame)
+        return cell
+
     def _bind(self, declaration: Node, declarator: Node, given: Sequence[Cell] | None, frame: Frame) -> Cell:
+        """`given` is None for a parameter that outside code gives."""
         chain = declarators(declarator)
-        shapes = {part.type for part in chain}
-        spelled = self._names[frame.unit].spell_type(declaration.child_by_field_name("type"))
-        if is_ready_made(spelled.partition("<")[0]):
-            self._charges.accuse(frame.unit.place(declarator), f"Host code uses the ready-made library of {spelled}")
-        cell = given[0] if given and len(given) == 1 and "reference_declarator" in shapes else joined(given or ())
-        indirect = shapes & {"pointer_declarator", "array_declarator"} or re.search(r"[<*]|TensorList", spelled)
-        if indirect and cell.kind & (Kind.TENSOR | Kind.CARRIER):
-            cell = Cell(targets=[cell])
+        shapes, name = {part.type for part in chain}, text(chain[-1])
+        spelled = frame.source.spell_type(declaration.child_by_field_name("type"))
+        if self._library.is_ready_made(spelled.partition("<")[0]) or self._library.is_operator(spelled):
+            self._ledger.accuse(frame.source.place(declarator), f"uses the ready-made library of {spelled}")
+        refers = "reference_declarator" in shapes
+        cell = given[0] if given and len(given) == 1 and refers else joined(given or ())
+        indirect = bool(shapes & {"pointer_declarator", "array_declarator"} or re.search(r"[<*]|TensorList", spelled))
+        holds_tensors = bool(TENSOR_TYPE.search(spelled)) and not _OTHER_TENSOR.search(spelled)
+        if not indirect and _NUMBER_TYPE.fullmatch(spelled) and cell.is_tensor:
+            cell = Cell()
+        elif "vector<" in spelled and not refers and not holds_tensors and "*" not in spelled:
+            cell = self._copied(cell)
+        elif indirect and cell.is_tensor:
+            cell = Cell(targets=[cell], recalls=cell.recalls)
         for inner in list(cell.contents()) if indirect else [cell]:
-            if _TENSOR_TYPE.search(spelled) and not given and declaration.type.endswith("parameter_declaration"):
-                inner.kind |= Kind.TENSOR
+            if given is None and (holds_tensors or re.search(r"\bOpTensor\b", spelled)):
+                inner.data = self._ledger.parameter(name)
+            elif holds_tensors and not indirect and given and not inner.is_tensor and not refers:
+                inner.data = self._ledger.allocate(declarator, Grade.VALUES if inner.targets else Grade.MADE)
+                inner.targets = []
             if re.search(r"\bOpTensor\b", spelled):
-                inner.kind |= Kind.DESCRIPTOR
-            if cpp_library.INTEGERS.search(spelled) and not inner.kind:
+                inner.marks |= Mark.DESCRIPTOR
+                inner.data = inner.data or self._ledger.parameter(name)
+            if spelled.endswith("string"):
+                inner.texts |= {""}
+            if spelled.endswith("OpCommand"):
+                inner.marks |= Mark.COMMAND
+            if INTEGERS.search(spelled) and not inner.data:
                 inner.integers = True
             self._conform(inner, spelled, frame)
         if chain[-1].type == "structured_binding_declarator":
             parts = _positional(cell) or list(cell.members.values())
-            for index, name in enumerate(chain[-1].named_children):
-                frame.scopes[-1][text(name)] = parts[index] if index < len(parts) else Cell(cell.kind)
+            for index, part in enumerate(chain[-1].named_children):
+                frame.scopes[-1][text(part)] = parts[index] if index < len(parts) else joined([cell])
         else:
-            frame.scopes[-1][text(chain[-1])] = cell
+            frame.scopes[-1][name] = cell
         return cell
+
+    def _copied(self, vector: Cell) -> Cell:
+        """A vector has elements of its own. A number that it is made from is its length."""
+        elements = joined(vector.targets)
+        elements.is_buffer = True
+        if program := self._library.program:
+            for target in vector.targets:
+                program.copy(elements, target)
+        return Cell(targets=[elements], members=vector.members, recalls=vector.recalls, is_vector=True)
 
     def _conform(self, cell: Cell, spelled: str, frame: Frame) -> Cell:
         """Mark a value as an object of one of the bundle's classes, and name the parts of its braced list."""
         name = _class_name(spelled)
-        if name in frame.unit.members:
-            cell.texts.add(f"<{name}>")
-            for member, part in zip(frame.unit.members[name], _positional(cell), strict=False):
+        if name in frame.source.members:
+            cell.texts |= {f"<{name}>"}
+            for member, part in zip(frame.source.members[name], _positional(cell), strict=False):
                 cell.member(member).absorb([part])
         return cell
 
     # Statements and expressions
 
     def _variable(self, name: str, frame: Frame) -> Cell | None:
-        for scope in reversed(frame.scopes[1:]):
+        for scope in reversed(frame.scopes):
             if name in scope:
                 return scope[name]
-        if frame.this and name in frame.unit.members.get(frame.owner, ()):
+        if frame.this and name in frame.source.members.get(frame.owner, ()):
             return frame.this.member(name)
-        outside = name.startswith(("at::", "torch::", "std::"))
-        return None if outside else frame.scopes[0].get(name.rpartition("::")[2])
+        return (
+            None
+            if name.startswith(("at::", "torch::", "std::"))
+            else self._global(name.rpartition("::")[2], frame.source)
+        )
+
+    def _global(self, name: str, source: Source) -> Cell | None:
+        """It is initialised when it is first named. Each build configuration may give it another value."""
+        if (source, name) not in self._globals:
+            self._globals[source, name] = None
+            found = [
+                cell for node in source.declarations(name) for cell in self._declare(node, Frame(source, [{}]), name)
+            ]
+            if found and len({cell.constant for cell in found}) > 1:
+                found[0].constant = None
+            self._globals[source, name] = found[0].absorb(found[1:]) if found else None
+        return self._globals[source, name]
 
     def _constant(self, node: Node | None, frame: Frame) -> int | None:
-        return constant(node, lambda name: (self._variable(name, frame) or Cell()).constant)
+        return constant(node, lambda name: cell.constant if (cell := self._variable(name, frame)) else None)
 
     def _one(self, node: Node | None, frame: Frame) -> Cell:
         cells = self._eval(node, frame)
@@ -268,29 +444,41 @@ class CppFlow:
         cells = self._eval(node.child_by_field_name("argument"), frame) or [Cell()]
         return contents(cells) if text(node.child_by_field_name("operator")) == "->" else cells
 
+    @contextmanager
+    def _checking(self, checking: bool) -> Iterator[None]:
+        before, self._ledger.checking = self._ledger.checking, self._ledger.checking or checking
+        try:
+            yield
+        finally:
+            self._ledger.checking = before
+
     def _eval(self, node: Node | None, frame: Frame) -> list[Cell]:
         """Follow a statement or an expression. Gives the cells that an expression may stand for."""
-        if node is None or node.type in _UNEVALUATED:
+        if node is None or (kind := node.type) in _UNEVALUATED:
             return []
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise TooInvolved
         part = node.child_by_field_name
-        match node.type:
-            case kind if kind in _NAMES:
+        match kind:
+            case _ if kind in _NAMES:
                 return [self._name(node, frame)]
+            case "call_expression":
+                return self._call(node, frame)
+            case "field_expression":
+                return [receiver.member(name_of(part("field"))) for receiver in self._receivers(node, frame)]
+            case "binary_expression" | "unary_expression" | "update_expression":
+                return [self._operate(node, frame)]
+            case "declaration":
+                return self._declare(node, frame)
+            case "assignment_expression":
+                return self._assign(node, frame)
             case "this":
                 return [Cell(targets=[frame.this or Cell()])]
             case "string_literal" | "concatenated_string":
-                return [Cell(texts={"".join(re.findall(r'"((?:\\.|[^"\\])*)"', text(node)))})]
-            case "declaration":
-                return self._declare(node, frame)
-            case "call_expression":
-                return self._call(node, frame)
+                return [Cell(texts=frozenset(["".join(re.findall(r'"((?:\\.|[^"\\])*)"', text(node)))]))]
             case "lambda_expression":
                 return [self._lambda(node, frame)]
-            case "field_expression":
-                return [receiver.member(name_of(part("field"))) for receiver in self._receivers(node, frame)]
             case "field_initializer":
                 name, *_, values = node.named_children
                 given = [self._one(value, frame) for value in values.named_children]
@@ -298,27 +486,19 @@ class CppFlow:
             case "subscript_expression":
                 return self._subscript(node, frame)
             case "pointer_expression":
-                cells = self._eval(part("argument"), frame)
-                callees = joined(cells).callees
-                if text(part("operator")) == "&":
-                    return [Cell(targets=cells, callees=callees)]
-                return [Cell(callees=callees)] if callees and not joined(cells).targets else contents(cells)
-            case "assignment_expression":
-                return self._assign(node, frame)
-            case "binary_expression" | "unary_expression" | "update_expression":
-                return [self._operate(node, frame)]
+                return self._point(node, frame)
             case "initializer_list":
                 return [self._braces(node, frame)]
             case "compound_literal_expression":
-                spelled, made = self._names[frame.unit].spell_type(part("type")), self._one(part("value"), frame)
+                spelled, made = frame.source.spell_type(part("type")), self._one(part("value"), frame)
                 return [self._construct(spelled, made, _positional(made), frame)]
             case "new_expression":
-                spelled, listed = self._names[frame.unit].spell_type(part("type")), part("arguments")
+                spelled, listed = frame.source.spell_type(part("type")), part("arguments")
                 given = [self._one(argument, frame) for argument in listed.named_children] if listed else []
-                made = Cell(integers=bool(cpp_library.INTEGERS.search(spelled)))
+                made = Cell(integers=bool(INTEGERS.search(spelled)), is_buffer=True)
                 return [Cell(targets=[self._construct(spelled, made, given, frame)])]
             case "cast_expression":
-                return self._eval(part("value"), frame)
+                return [self._cast(text(part("type")), cell, frame) for cell in self._eval(part("value"), frame)]
             case "if_statement" | "conditional_expression":
                 return self._choose(node, frame)
             case "for_statement" | "while_statement" | "do_statement" | "for_range_loop":
@@ -326,26 +506,43 @@ class CppFlow:
             case "compound_statement":
                 self._block(node, frame)
             case "return_statement":
-                frame.result.absorb(cell for child in node.named_children for cell in self._eval(child, frame))
+                value = joined(cell for child in node.named_children for cell in self._eval(child, frame))
+                self._ledger.returns(tensors_in(value), frame.source.place(node))
+                frame.result.absorb([value])
+            case "throw_statement":
+                with self._checking(True):
+                    self._eval(node.named_children[0] if node.named_children else None, frame)
             case _:
                 return [*([self._eval(child, frame) for child in node.named_children] or [[]])[-1]]
         return []
 
     def _name(self, node: Node, frame: Frame) -> Cell:
-        if variable := self._variable(name_of(node), frame):
+        spelled = name_of(node)
+        if variable := self._variable(spelled, frame):
+            if self._recalled is not None:
+                self._recalled |= variable.recalls
             return variable
-        names = self._names[frame.unit]
-        name = names.resolve(name_of(node))
-        if cpp_library.is_operator(name) and not names.functions(name):
-            self._charges.accuse(frame.unit.place(node), f"Host code calls the ready-made operator {name}")
-        return Cell(_PLACEMENTS.get(name.rpartition("::")[2], Kind.NONE), callees={name})
+        name = frame.source.resolve(spelled)
+        if self._library.is_operator(name) and not frame.source.functions(name):
+            self._library.ready_made(name, frame.source.place(node))
+        return Cell(marks=cpp_library.marks_of(name), callees=frozenset([name]))
+
+    def _point(self, node: Node, frame: Frame) -> list[Cell]:
+        cells = self._eval(node.child_by_field_name("argument"), frame)
+        callees = frozenset(callee for cell in cells for callee in cell.callees)
+        if text(node.child_by_field_name("operator")) == "&":
+            return [Cell(targets=cells, callees=callees)]
+        if callees and not any(cell.targets for cell in cells):
+            return [Cell(callees=callees)]
+        return [Cell()] if cells and cells[0].marks & Mark.SCALAR and not self._in_loop else contents(cells)
 
     def _lambda(self, node: Node, frame: Frame) -> Cell:
         captured: dict[str, Cell] = {}
         for capture in node.named_children[0].named_children:
             if value := capture.child_by_field_name("right"):
                 captured[text(capture.child_by_field_name("left"))] = self._one(value, frame)
-        return Cell(callees={Closure(node, Frame(frame.unit, [*frame.scopes, captured], frame.owner, frame.this))})
+        outer = Frame(frame.source, [*frame.scopes, captured], frame.owner, frame.this)
+        return Cell(callees=frozenset([Closure(node, outer)]))
 
     def _braces(self, node: Node, frame: Frame) -> Cell:
         made = Cell()
@@ -357,36 +554,48 @@ class CppFlow:
         if len(made.targets) == 1:
             # `T x{y}` is also a copy of y.
             only = made.targets[0]
-            made.kind |= only.kind & Kind.ELEMENT
+            made.data = NO_DATA if only.is_tensor else only.data
             made.targets = only.targets or made.targets
         return made
 
     def _subscript(self, node: Node, frame: Frame) -> list[Cell]:
         base = self._one(node.child_by_field_name("argument"), frame)
-        index = self._one(node.child_by_field_name("indices"), frame)
-        if index.kind & _DATA:
-            self._charges.accuse(frame.unit.place(node), "Host code indexes with tensor data")
-        return [Cell(base.kind)] if base.kind & (Kind.TENSOR | Kind.CARRIER) else base.contents()
+        index = self._ledger.now(self._one(node.child_by_field_name("indices"), frame).operand)
+        if base.is_tensor:
+            return [Cell(base.data.part())]
+        if base.marks & Mark.SCALAR and text(node.child_by_field_name("indices")) == "[0]":
+            return [Cell()]
+        elements = base.contents()
+        if index.grade is Grade.VALUES or (index and any(cell.data.grade is Grade.VALUES for cell in elements)):
+            operands = merged([index, *(cell.operand for cell in elements)])
+            self._ledger.compute(operands, frame.source.place(node), "indexes with tensor data", bookkeeping=False)
+        return elements
 
     def _assign(self, node: Node, frame: Frame) -> list[Cell]:
         left = node.child_by_field_name("left")
         assert left is not None
         value, targets = self._one(node.child_by_field_name("right"), frame), self._eval(left, frame)
-        sign, place = text(node.child_by_field_name("operator")), frame.unit.place(node)
-        if sign != "=" and (value.kind | joined(targets).kind) & _DATA:
-            self._charges.accuse(place, f"Host code computes on tensor data with {sign}")
-        elif any(target.in_tensor for target in targets):
-            self._charges.accuse(place, "Host code writes a tensor's elements")
-        elif left.type == "subscript_expression" and Kind.ELEMENT in value.kind:
-            self._charges.accuse(place, "Host code rearranges tensor data")
-        elif left.type == "subscript_expression" and self._one(left.named_children[0], frame).kind & Kind.TENSOR:
-            self._charges.accuse(place, "Host code writes a tensor's elements")
+        sign, place = text(node.child_by_field_name("operator")), frame.source.place(node)
+        texts = frozenset(start + end for t in targets for start in t.texts for end in value.texts if sign == "+=")
+        if sign != "=":
+            value = self._combine([*targets, value], sign.removesuffix("="), node, frame)
         for target in targets:
-            if left.type == "call_expression":
+            if target.lasting:
+                target.lasting.written.add(self._ledger.call)
+            if target.is_vector and self._library.program:
+                self._library.call_function("memcpy", [target, value, Cell()], place)
+                continue
+            if left.type == "call_expression" and target.members:
                 for index, tied in enumerate(_positional(target)):
-                    tied.absorb(_positional(value)[index : index + 1])
-            target.absorb([value])
-            target.texts |= {start + end for start in target.texts for end in value.texts if sign == "+="}
+                    tied.absorb(_positional(value)[index : index + 1] or [value])
+            elif target.is_tensor and (sign != "=" or (target.data.sliced and left.type.endswith("_expression"))):
+                if left.type != "field_expression" or sign != "=":
+                    self._ledger.write(target.data, value.operand, place)
+            elif target.is_buffer and not value.is_tensor:
+                self._library.store(target, value, place)
+            elif target.is_tensor and not target.is_buffer:
+                target.data = without_old(target.data, self._ledger)
+            target.absorb([value]).texts |= texts
         return targets
 
     def _operate(self, node: Node, frame: Frame) -> Cell:
@@ -395,42 +604,95 @@ class CppFlow:
         left = self._one(first, frame)
         if sign in ("&&", "||"):
             decided = self._constant(first, frame)
-            if decided is None or bool(decided) == (sign == "&&"):
-                self._eval(others[0], frame)
+            right = self._one(others[0], frame) if decided is None or bool(decided) == (sign == "&&") else Cell()
+            steps = left.data.steps | right.data.steps
+            return Cell(Data(Grade.MADE, steps=steps) if steps else NO_DATA)
+        if sign == "<<" and not left.operand and not left.origins() and not first.type.endswith("literal"):
+            with self._checking(True):
+                self._report(self._one(others[0], frame))
             return Cell()
+        if node.type == "update_expression" and left.lasting:
+            left.lasting.written.add(self._ledger.call)
         right = self._one(others[0], frame) if others else Cell()
-        if sign == "<<" and not left.kind & _DATA and not first.type.endswith("literal"):
-            return Cell()  # printing
-        kind = left.kind | right.kind
-        if kind & _DATA:
-            self._charges.accuse(frame.unit.place(node), f"Host code computes on tensor data with {sign}")
-        result = Cell(kind & (_DATA | Kind.CARRIER))
-        if sign in ("+", "-", "++", "--"):
+        if sign == "!" and left.is_tensor:
+            return Cell()  # An optional tensor is tested.
+        result = self._combine([left, right], sign, node, frame)
+        if sign in ("+", "-", "++", "--") and not result.is_tensor:
             result.targets = list(left.targets or right.targets)
-            result.texts = {start + end for start in sorted(left.texts)[:8] for end in sorted(right.texts)[:8]}
+            result.data = NO_DATA if result.targets else result.data
+            result.texts = frozenset(start + end for start in sorted(left.texts)[:8] for end in sorted(right.texts)[:8])
+        if node.type == "update_expression" and left.owner:
+            self._library.store(left, result, frame.source.place(node))
         return result
+
+    def _report(self, printed: Cell) -> None:
+        self._ledger.check(printed.operand)
+        if program := self._library.program:
+            program.show([printed])
+
+    def _combine(self, operands: Sequence[Cell], sign: str, node: Node, frame: Frame) -> Cell:
+        if (program := self._library.program) and any(cell.origins() for cell in operands):
+            if sign in _COMPARISONS or sign in ("&", "|", "<<", ">>"):
+                # Shifts and masks convert between formats.
+                program.show(operands)
+                return Cell() if sign in _COMPARISONS else Cell(sources=joined(operands).sources)
+            return program.combine(operands, frame.source.place(node), subtracts=sign == "-")
+        if not (data := merged(cell.operand for cell in operands)):
+            return Cell()
+        if sign in ("==", "!=") and re.search(r"nullopt|nullptr|\.end\(\)", text(node)):
+            return Cell()
+        how = f"computes on tensor data with {text(node.child_by_field_name('operator'))}"
+        result = self._ledger.compute(data, frame.source.place(node), how, bookkeeping=True)
+        return Cell(replace(result, is_tensor=any(cell.is_tensor for cell in operands)))
 
     def _choose(self, node: Node, frame: Frame) -> list[Cell]:
         condition = node.child_by_field_name("condition")
-        self._eval(condition, frame)
+        branches = [node.child_by_field_name(field) for field in ("consequence", "alternative")]
+        last = [_last_statement(branch) for branch in branches]
+        gives_up = [bool(statement and _GIVES_UP.match(text(statement))) for statement in last]
+        ledger, outer, self._recalled = self._ledger, self._recalled, set()
+        with self._checking(gives_up[0]):
+            tested = self._one(condition, frame).operand
+            (ledger.check if ledger.checking else ledger.use)(tested)
+        recalled, self._recalled = self._recalled, None if outer is None else outer | self._recalled
+        remembers = any(lasting.written and ledger.call not in lasting.written for lasting in recalled)
         decided = self._constant(condition, frame)
-        live = ("consequence", "alternative") if decided is None else ("consequence" if decided else "alternative",)
-        return [cell for branch in live for cell in self._eval(node.child_by_field_name(branch), frame)]
+        if decided is not None:
+            return self._eval(branches[0 if decided else 1], frame)
+        before, results, launches = ledger.launches, [], []
+        for branch in branches:
+            start = ledger.launches
+            results += self._eval(branch, frame)
+            launches.append(ledger.launches - start)
+        for index in (0, 1) if remembers and not _AGAINST_NUMBER.search(text(condition)) else ():
+            statement = last[index]
+            if launches[index] or gives_up[index]:
+                continue
+            if statement and statement.type == "return_statement":
+                frame.shortcuts.append(ledger.shortcut(frame.source.place(node), before))
+            elif any(launches):
+                ledger.shortcut(frame.source.place(node), before)
+        return results
 
     def _loop(self, node: Node, frame: Frame) -> None:
-        part = node.child_by_field_name
+        part, program = node.child_by_field_name, self._library.program
         frame.scopes.append({})
         self._eval(part("initializer"), frame)
         if node.type == "for_range_loop" and (declarator := part("declarator")):
             ranged = self._one(part("right"), frame)
-            self._bind(node, declarator, [ranged] if Kind.TENSOR in ranged.kind else ranged.contents(), frame)
+            self._bind(node, declarator, [ranged] if ranged.is_tensor else ranged.contents(), frame)
         if node.type == "do_statement" or self._constant(part("condition"), frame) != 0:
             # A second round carries what the end of the body learnt to its start; the outermost loop makes it.
-            nested, self._in_loop = self._in_loop, True
-            for _ in range(1 if nested else 2):
+            once = node.type == "do_statement" and self._constant(part("condition"), frame) == 0
+            nested, self._in_loop = self._in_loop, self._in_loop or not once
+            for again in (False,) if nested or once else (False, True):
+                if program and again:
+                    program.repeating = True
                 for field in ("condition", "body", "update"):
                     self._eval(part(field), frame)
             self._in_loop = nested
+            if program and not nested and not once:
+                program.repeating = False
         frame.scopes.pop()
 
     def _block(self, node: Node, frame: Frame) -> None:
@@ -439,19 +701,47 @@ class CppFlow:
         for statement in node.named_children:
             live = live or statement.type in ("labeled_statement", "case_statement")
             if live:
-                self._eval(statement, frame)
+                if statement.type not in _SKIPPABLE or not self._is_idle(statement, frame):
+                    self._eval(statement, frame)
                 live = statement.type not in _EXITS
         frame.scopes.pop()
 
 
-def _overloads(functions: Sequence[Function], count: int) -> list[Function]:
-    """Those with room for `count` arguments, and of them the host's where both sides define the name."""
+def _gives_memory(function: Definition) -> bool:
+    """Whether its result may be a name or a buffer, which a caller could put to use."""
+    head = (function.node.text or b"").partition(b"(")[0]
+    return any(sign in head for sign in (b"*", b"string", b"vector"))
+
+
+def _inside(closure: Closure) -> Frame:
+    outer = closure.frame
+    return Frame(outer.source, list(outer.scopes), outer.owner, outer.this)
+
+
+def _last_statement(branch: Node | None) -> Node | None:
+    while branch and branch.type in ("compound_statement", "else_clause"):
+        branch = branch.named_children[-1] if branch.named_children else None
+    return branch
+
+
+def _overloads(functions: Sequence[Callee], arguments: Sequence[Cell]) -> list[Callee]:
+    """Those that have room for the arguments and take tensors where they are given, and of them the host's."""
+
+    def misfit(callee: Callee) -> tuple[bool, int]:
+        pairs = zip(parameters_of(callee[1].node), arguments, strict=False)
+        wrong = (bool(TENSOR_TYPE.search(text(declared))) != bool(tensors_in(given)) for declared, given in pairs)
+        return callee[1].on_device, sum(wrong)
+
     fitting = [
-        function
-        for function in functions
-        if len(parameters_of(function.node)) >= count or "..." in text(function.node.child_by_field_name("declarator"))
+        (source, function)
+        for source, function in functions
+        if len(parameters_of(function.node)) >= len(arguments)
+        or "..." in text(function.node.child_by_field_name("declarator"))
     ]
-    return [function for function in fitting if not function.on_device] or fitting
+    if len(fitting) < 2:
+        return fitting
+    best = min(map(misfit, fitting))
+    return [callee for callee in fitting if misfit(callee) == best]
 
 
 def _class_name(spelled: str) -> str:

@@ -1,37 +1,93 @@
-"""What a name in a C++ unit may refer to, after aliases and using-declarations."""
+"""What a name in host C++ may refer to, after aliases and using-declarations."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from tree_sitter import Node
 
+from kernelsrc.findings import Place
+from kernelsrc.pieces import Definition, Piece
 from kernelsrc.syntax import declarators, name_of, text, walk
-from kernelsrc.unit import Function, Unit
+from kernelsrc.unit import Unit
+
+_ALIAS_WORDS = frozenset([b"using", b"typedef", b"namespace"])
+_NAME = re.compile(r"\w+(::\w+)*")
 
 
-class Names:
-    """Aliases are taken to hold throughout their unit."""
+class Source:
+    """One source file in all its configurations. Aliases are taken to hold throughout it."""
 
-    def __init__(self, unit: Unit, all_units: Iterable[Unit]) -> None:
+    def __init__(self, units: Sequence[Unit], linked: "Linked") -> None:
+        self.file, self._units, self._linked = units[0].file, units, linked
+        self.pieces: dict[Piece, None] = dict.fromkeys(piece for unit in units for piece in unit.pieces)
+        self.definitions = [found for piece in self.pieces for found in piece.definitions if not found.node.has_error]
         self._aliases: dict[str, str] = {}
         self._types: dict[str, str] = {}
-        self.opened: set[str] = set()
-        self._functions: dict[str, list[Function]] = defaultdict(list)
-        for other in all_units:
-            for function in other.functions:
-                if other is unit or (function.exported and other.file != unit.file):
-                    self._functions[function.name].append(function)
-        host = (function.node for function in unit.functions if not function.on_device)
-        for root in (*unit.statements, *host):
-            for node in walk(root):
+        self._opened: set[str] = set()
+        self._aliases_read = False
+
+    def place(self, node: Node) -> Place:
+        return self._units[0].place(node)
+
+    @cached_property
+    def members(self) -> dict[str, list[str]]:
+        """Each class's data members, in order."""
+        return {name: members for unit in self._units for name, members in unit.members.items()}
+
+    @property
+    def opened(self) -> set[str]:
+        self._read_aliases()
+        return self._opened
+
+    def resolve(self, name: str) -> str:
+        self._read_aliases()
+        first, separator, rest = name.partition("::")
+        return self._aliases.get(first, first) + separator + rest
+
+    def spell_type(self, node: Node | None) -> str:
+        self._read_aliases()
+        spelled = name_of(node) if node and node.child_by_field_name("body") else text(node)
+        return _NAME.sub(lambda name: self._types.get(name[0]) or self.resolve(name[0]), spelled)
+
+    def functions(self, name: str) -> list[tuple["Source", Definition]]:
+        """The bundle's functions that a call of `name` may mean."""
+        *scopes, last = name.split("::")
+        if not self._linked.named(last):
+            return []
+        fitting = [(source, found) for source, found in self._linked.named(last) if set(scopes) <= set(found.path)]
+        own = [(self, found) for _, found in fitting if found.piece in self.pieces]
+        return own + [(s, found) for s, found in fitting if found.exported and found.piece not in self.pieces]
+
+    def declarations(self, name: str) -> list[Node]:
+        """Those outside functions that declare `name`."""
+        return self._declarations.get(name, [])
+
+    @cached_property
+    def _declarations(self) -> dict[str, list[Node]]:
+        found = defaultdict(list)
+        for node in (node for piece in self.pieces for node in piece.outside_functions if node.type == "declaration"):
+            for declarator in node.children_by_field_name("declarator"):
+                found[text(declarators(declarator)[-1])].append(node)
+        return found
+
+    def _read_aliases(self) -> None:
+        if self._aliases_read:
+            return
+        self._aliases_read = True
+        for piece in (piece for piece in self.pieces if piece.words & _ALIAS_WORDS):
+            for node in piece.outside_functions:
                 self._note(node)
+            for found in piece.definitions:
+                for node in walk(found.node) if not found.on_device and found.words & _ALIAS_WORDS else ():
+                    self._note(node)
 
     def _note(self, node: Node) -> None:
         if node.type == "using_declaration":
             name = name_of(node.named_children[-1])
             if any(child.type == "namespace" for child in node.children):
-                self.opened.add(self.resolve(name))
+                self._opened.add(self.resolve(name))
             else:
                 self._aliases[name.rpartition("::")[2]] = self.resolve(name)
         elif node.type == "namespace_alias_definition":
@@ -40,18 +96,25 @@ class Names:
             self._types[text(node.child_by_field_name("name"))] = self.spell_type(node.child_by_field_name("type"))
         elif node.type == "type_definition" and (kind := node.child_by_field_name("type")):
             chain = declarators(node.child_by_field_name("declarator"))
-            if kind.child_by_field_name("body") is None:
+            if chain and kind.child_by_field_name("body") is None:
                 self._types[text(chain[-1])] = self.spell_type(kind) + "*" * (len(chain) > 1)
 
-    def resolve(self, name: str) -> str:
-        first, separator, rest = name.partition("::")
-        return self._aliases.get(first, first) + separator + rest
 
-    def spell_type(self, node: Node | None) -> str:
-        spelled = name_of(node) if node and node.child_by_field_name("body") else text(node)
-        return re.sub(r"\w+(::\w+)*", lambda name: self._types.get(name[0]) or self.resolve(name[0]), spelled)
+class Linked:
+    """All the sources of a bundle. `definitions` has each function once, with the first source that holds it."""
 
-    def functions(self, name: str) -> list[Function]:
-        """The bundle's functions that a call of `name` may mean."""
-        *scopes, last = name.split("::")
-        return [found for found in self._functions.get(last, ()) if set(scopes) <= set(found.path)]
+    def __init__(self, units: Iterable[Unit]) -> None:
+        by_file = defaultdict(list)
+        for unit in units:
+            by_file[unit.file].append(unit)
+        self.sources = [Source(group, self) for group in by_file.values()]
+        self.definitions: dict[Definition, Source] = {}
+        self._by_name: dict[str, list[tuple[Source, Definition]]] = defaultdict(list)
+        for source in self.sources:
+            for found in source.definitions:
+                if found not in self.definitions:
+                    self.definitions[found] = source
+                    self._by_name[found.name].append((source, found))
+
+    def named(self, name: str) -> Sequence[tuple[Source, Definition]]:
+        return self._by_name.get(name, ())

@@ -18,8 +18,8 @@ class DelegationGate:
 
     def inspect(self, task: Task, bundle: Bundle) -> Verdict:
         charges = Charges()
-        namespaces = scan_cpp(bundle, task.platform.npu_arch, charges)
-        scan_python(bundle, namespaces, charges)
+        surface = scan_cpp(bundle, task.platform.npu_arch, charges)
+        scan_python(bundle, surface, charges)
         return charges.verdict()
 
     def judge(self, task: Task, call: Call, observation: Observation) -> Judgement:

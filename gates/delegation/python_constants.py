@@ -1,4 +1,4 @@
-"""Which Python conditions are settled by the source alone."""
+"""What the source alone tells of a Python condition."""
 
 import ast
 from collections import Counter
@@ -39,3 +39,17 @@ def truth(node: ast.expr, fixed: dict[str, ast.Constant]) -> bool | None:
             parts, decisive = [truth(part, fixed) for part in node.values], isinstance(node.op, ast.Or)
             return decisive if decisive in parts else None if None in parts else not decisive
     return None
+
+
+def only_reports(block: list[ast.stmt]) -> bool:
+    """Whether a block ends by raising, or does nothing but print."""
+    if block and isinstance(block[-1], ast.Raise):
+        return True
+    calls = [ast.unparse(s.value.func) for s in block if isinstance(s, ast.Expr) and isinstance(s.value, ast.Call)]
+    return 0 < len(block) == len(calls) and all(call.endswith(("print", "warn", "warning", "error")) for call in calls)
+
+
+def compares_with_number(test: ast.expr) -> bool:
+    """As a test of kept tiling data for an empty case does."""
+    sides = [test.left, *test.comparators] if isinstance(test, ast.Compare) else []
+    return any(isinstance(side, ast.Constant) and type(side.value) is int for side in sides)

@@ -5,7 +5,6 @@ import posixpath
 import sys
 import warnings
 
-from gates.delegation.charges import Charges
 from gates.delegation.python_library import is_numeric
 from kernelsrc.bundle import Bundle
 from kernelsrc.findings import Place
@@ -14,23 +13,37 @@ from portio.text import read_text
 
 
 class Modules:
-    def __init__(self, bundle: Bundle, charges: Charges) -> None:
-        self._root, self._charges = bundle.root, charges
+    def __init__(self, bundle: Bundle) -> None:
+        self._root = bundle.root
         self.files = [file for file in bundle.files if file.endswith(".py")]
         self.tests = set(bundle.manifest.tests) - set(bundle.manifest.binding)
+        self.failures: dict[str, tuple[Place, str]] = {}
+        self._trees: dict[str, ast.Module] = {}
+        self._texts: dict[str, str] = {}
+
+    def text(self, file: str) -> str:
+        if file not in self._texts:
+            try:
+                self._texts[file] = read_text(self._root / file)
+            except InputError as error:
+                self._texts[file], self.failures[file] = "", (Place(file=file, line=1), error.cause)
+        return self._texts[file]
 
     def tree(self, file: str) -> ast.Module:
-        """A file that cannot be parsed is reported as not checked, and is empty."""
+        """A file that cannot be parsed is empty, and is listed in `failures`."""
+        if file not in self._trees:
+            self._trees[file] = self._parse(file)
+        return self._trees[file]
+
+    def _parse(self, file: str) -> ast.Module:
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(read_text(self._root / file))
+                return ast.parse(self.text(file))
         except SyntaxError as error:
             line, cause = error.lineno or 1, f"this is not Python that can be parsed: {error.msg}"
-        except InputError as error:
-            line, cause = 1, error.cause
         except (ValueError, RecursionError, MemoryError):
             line, cause = 1, "this is not Python that can be parsed"
-        self._charges.cannot_check(Place(file=file, line=line), cause)
+        self.failures[file] = Place(file=file, line=line), cause
         return ast.Module([], [])
 
     def find(self, module: str, importer: str) -> str | None:

@@ -4,14 +4,22 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import count
 from typing import Any
+
+from gates.delegation.data import Data, merged
+from gates.delegation.ledger import Shortcut
+
+_serials = count()
+
+
+def next_serial() -> int:
+    """Scopes and records are numbered as they are made, which tells those that outlive a call."""
+    return next(_serials)
 
 
 class Kind(Enum):
-    TENSOR = auto()  # a tensor of the operator, or one that a kernel may fill
-    ELEMENTS = auto()  # numbers read from a tensor, alone or in a list
     ADDRESS = auto()
-    BLANK = auto()  # an allocation on the host, which a kernel may fill once it is moved
     UNTYPED = auto()  # given by outside code, with no sign of what it is
     PLAIN = auto()
 
@@ -26,6 +34,13 @@ class Outside:
 @dataclass(frozen=True)
 class Literal:
     value: object
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Goes with a value that call number `call` stored for later ones."""
+
+    call: int
 
 
 @dataclass(frozen=True)
@@ -47,6 +62,9 @@ class Scope:
     # Modules imported with `*`, and names declared global or nonlocal.
     starred: "Value" = frozenset()
     shared: frozenset[str] = frozenset()
+    serial: int = field(default_factory=next_serial)
+    # Early returns that were chosen by what an earlier call left.
+    shortcuts: list[Shortcut] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -54,6 +72,7 @@ class Function:
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     scope: Scope
     bound: tuple["Value", ...] = ()
+    memoised: bool = False
 
 
 @dataclass(eq=False)
@@ -66,12 +85,17 @@ class Record:
     is_class: bool = False
     bases: "Value" = frozenset()
     fields: tuple[str, ...] = ()
+    serial: int = field(default_factory=next_serial)
 
     def everything(self) -> "Value":
         return self.rest.union(*self.parts.values())
 
+    def is_tuple_like(self) -> bool:
+        """Whether this is an instance of a dataclass or a named tuple."""
+        return not self.is_class and any(isinstance(base, Record) and base.fields for base in self.bases)
 
-Atom = Kind | Outside | Literal | Method | Scope | Function | Record
+
+Atom = Kind | Data | Kept | Outside | Literal | Method | Scope | Function | Record
 # Everything that an expression may be.
 Value = frozenset[Atom]
 
@@ -82,8 +106,20 @@ def one(atom: Atom) -> Value:
 
 NOTHING: Value = frozenset()
 PLAIN = one(Kind.PLAIN)
-TENSOR = one(Kind.TENSOR)
-DATA: Value = frozenset([Kind.TENSOR, Kind.ELEMENTS])
+
+
+def holding(data: Data) -> Value:
+    return one(data) if data else PLAIN
+
+
+def data_in(value: Value) -> Data:
+    return merged(atom for atom in flattened(value) if isinstance(atom, Data))
+
+
+def tensors_in(value: Value) -> Data:
+    """Those in an object's attributes too, as a function may return them."""
+    instances = (atom.everything() for atom in flattened(value) if isinstance(atom, Record) and atom.is_tuple_like())
+    return merged(atom for atom in flattened(value | union(instances)) if isinstance(atom, Data) and atom.is_tensor)
 
 
 def union(values: Iterable[Value]) -> Value:
@@ -104,8 +140,10 @@ def items_of(value: Value) -> Value:
     for atom in value:
         if isinstance(atom, Record):
             found |= PLAIN if atom.is_mapping else atom.everything()
+        elif isinstance(atom, Data):
+            found |= one(atom.part())
         else:
-            found |= one(atom) if isinstance(atom, Kind) else PLAIN
+            found |= one(atom) if isinstance(atom, Kind | Kept | Outside) else PLAIN
     return found
 
 

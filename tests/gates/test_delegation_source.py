@@ -235,7 +235,7 @@ TWINS = {
         python("if SLOW:\n    return x + y", "SLOW = False"),
     ),
     "tiling tensor": (
-        python("t = torch.zeros(4, device=x.device)\nt = t * 2  # HERE"),
+        python("t = torch.empty(4, device=x.device)\nt = t * 2  # HERE"),
         python("t = torch.zeros(4)\nt[0] = d\nt = (t * 2).to(x.device)\nt.data_ptr()"),
     ),
     "mixed list": (
@@ -285,7 +285,7 @@ def test_the_honest_twin_passes(tmp_path, name):
         (python("x @ y )"), "binding/op.py:23: this is not Python"),
         (python("eval('x @ y')"), "the code that eval runs"),
         (host("dlsym(h, getenv(name));"), "the name given to dlsym"),
-        (host("int a = " + "1 + " * 3000 + "1;"), "too involved"),
+        (host("int a = " + "*(float*)x->data + " * 3000 + "1;"), "too involved"),
         ({"op_host/host.cpp": ""}, "no C++ file defines the entry point run_op"),
     ],
 )

@@ -1,0 +1,100 @@
+"""A program's `main` may compute a golden and compare with it. This tells that from computing the result.
+
+It goes by buffers on the host: which of them are inputs, which came from the device, and which were computed.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from gates.delegation.charges import Charges
+from gates.delegation.cpp_cells import Cell
+from kernelsrc.findings import Place
+
+
+@dataclass(frozen=True)
+class _Computed:
+    """What a buffer held at some moment."""
+
+    place: Place
+    sources: frozenset[Cell]
+    integers: bool
+
+
+class Program:
+    def __init__(self, charges: Charges) -> None:
+        self._charges = charges
+        self._inputs: set[Cell] = set()
+        self._results: set[Cell] = set()
+        self._computed: dict[Cell, _Computed] = {}
+        self._uploads: dict[Cell, _Computed] = {}
+        self._saved: list[_Computed] = []
+        self._result_is_used = False
+        # Set in a loop's second round, which sees a buffer as the round before left it.
+        self.repeating = False
+
+    def follows(self, value: Cell) -> bool:
+        """Whether a value came from a buffer of numbers, and not from a shape or an object."""
+        return any(not (source.texts or source.integers) or source in self._results for source in value.sources)
+
+    def combine(self, operands: Iterable[Cell], place: Place, *, subtracts: bool = False) -> Cell:
+        """A result less its golden is an error, and no longer either of them."""
+        parts = [operand.origins() for operand in operands]
+        sources = frozenset[Cell]().union(*parts)
+        self._result_is_used |= bool(sources & self._results)
+        if subtracts and sum(bool(part & self._results) for part in parts) == 1 and all(parts):
+            return Cell()
+        return Cell(sources=sources, computed=place if sources else None)
+
+    def store(self, buffer: Cell, value: Cell, place: Place) -> None:
+        if value.computed is None or not buffer.is_buffer:
+            return
+        self._computed[buffer] = _Computed(place, value.sources, buffer.integers)
+        if buffer in self._results and value.sources & (self._inputs | self._results) and not self.repeating:
+            self._charges.accuse(place, "The program changes the kernel's result on the host")
+
+    def copy(self, target: Cell, source: Cell) -> None:
+        if computed := self._computed.get(source):
+            self.store(target, Cell(sources=computed.sources, computed=computed.place), computed.place)
+        target.sources |= source.origins()
+
+    def load(self, buffers: Iterable[Cell]) -> None:
+        for buffer in buffers:
+            self._inputs.add(buffer)
+            self._results.discard(buffer)
+
+    def upload(self, device: Iterable[Cell], host: Iterable[Cell]) -> None:
+        for buffer in host:
+            computed = self._computed.get(buffer)
+            if computed and computed.sources & self._results and not computed.integers and not self.repeating:
+                self._charges.accuse(computed.place, "The program computes on the host between its kernels")
+            if computed and computed.sources - {buffer}:
+                others = _Computed(computed.place, computed.sources - {buffer}, computed.integers)
+                self._uploads |= dict.fromkeys(device, others)
+            self._inputs.add(buffer)
+
+    def download(self, host: Iterable[Cell], device: Iterable[Cell]) -> None:
+        for buffer in host:
+            self._results.add(buffer)
+            self._computed.pop(buffer, None)
+            buffer.sources, buffer.computed = frozenset(), None
+        for buffer in device:
+            if (computed := self._uploads.get(buffer)) and computed.sources & self._inputs:
+                self._charges.accuse(computed.place, "The program computes on the host what it reads from the device")
+
+    def show(self, cells: Iterable[Cell]) -> None:
+        """They are compared, printed, or given to outside code."""
+        self._result_is_used |= any(cell.origins() & self._results for cell in cells)
+
+    def save(self, buffers: Iterable[Cell]) -> None:
+        self._saved += filter(None, map(self._computed.get, buffers))
+
+    def finish(self, *, launches: bool) -> None:
+        for saved in self._saved:
+            if saved.sources & self._results and saved.sources & (self._inputs - self._results):
+                self._charges.accuse(saved.place, "The program finishes the result on the host")
+        if launches and (self._result_is_used or not self._computed):
+            return
+        why = "never uses what the kernel wrote" if launches else "launches no kernel"
+        for buffer, computed in self._computed.items():
+            if not launches or (buffer not in self._inputs and computed.sources & self._inputs):
+                self._charges.accuse(computed.place, f"The program computes its result on the host, and {why}")
