@@ -20,6 +20,7 @@ Axis = tuple[str, int]
 
 _NO_LIMIT = 1 << 30
 _NOT_SIZES = re.compile(r"dims?\d?|ax[ie]s\d?|perm|.*(mode|type|layout|dtype)|(start|end)dim")
+_INVERSES = re.compile("inv|recip|avg|mean")
 _SIZES = re.compile(
     r"^(?!.*(core|block|tile|ub|top|group))"
     r"([bcdhlmnstw]$|.*(row|col|len|size|num|count|dim|batch|hidden|head|total|elem|width|height|token|channel|feature))"
@@ -177,6 +178,8 @@ def limited(groups: Sequence[Group], case: Case, others: Sequence[Case], rules: 
         ):
             numbers = [number for number in _members(given.value) if type(number) is int]
             pin_sizes({*numbers, sum(numbers)})
+        elif isinstance(given, AttributeInput) and type(given.value) is float and _INVERSES.search(folded(name)):
+            pin_sizes({group.size for group in groups if math.isclose(group.size * given.value, 1, rel_tol=1e-3)})
     for name, tensor in case.tensors().items():
         own = [(name, at) for at in range(-len(tensor.shape), 0)]
         has_own_data = tensor.file is not None or (tensor.group is not None and not is_float(tensor.dtype))
@@ -186,9 +189,9 @@ def limited(groups: Sequence[Group], case: Case, others: Sequence[Case], rules: 
         low, high, total = ends
         pin_sizes({total})
         change(own, pin=low == high and high > 0)
-        # More indices would collide more often, and a scatter may need them distinct.
+        # A scatter may need its indices distinct, so they grow only where the user's own already collide.
         count = max(math.prod(each.tensors()[name].shape) for each in (case, *others) if name in each.tensors())
-        for axis in own if count <= high - low + 1 else ():
+        for axis in own if count**2 <= 6 * (high - low + 1) else ():
             change([axis], most=max(size_of(each, axis) or 0 for each in (case, *others)))
         if not pin_sizes({high, high + 1}, products=True):
             for group in [group for group in groups if group.size > high and set(own).isdisjoint(group.axes)]:

@@ -13,11 +13,13 @@ from opspec.user.resizing import Knob, Layout, Resizer
 _LARGE = 3 * 4096 * 64
 # Longer than UB holds in fp32, and than 16 bits count.
 _LONG_ROW = 66_000
+_MANY_ROWS = 64 * 48
+_AS_GIVEN = 0
 _MOST_BASES = 6
 _SHORT_NAMES = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64": "fp64"}
 
 Plan = tuple[str, int, int]
-"""A label, a number of rows, and their length."""
+"""A label, a number of rows, and their length, which may be left as the user gave it."""
 
 
 def edge_cases(resizer: Resizer, seed: int) -> tuple[Case, ...]:
@@ -25,13 +27,10 @@ def edge_cases(resizer: Resizer, seed: int) -> tuple[Case, ...]:
     layouts = [layout for base in _bases(resizer.cases) if (layout := resizer.layout(base)).knobs]
     if not layouts:
         return ()
-    dealt = cycle(chance.sample(layouts, len(layouts)))
+    layouts = chance.sample(layouts, len(layouts))
     # Whether a tail is handled depends on the dtype's width, so each gets one.
-    work = [
-        (("tail", chance.choice((3, 5, 7)), 32 * chance.randint(1, 3) + chance.choice((1, 3, 7))), each)
-        for each in layouts
-    ]
-    work = [(plan, next(dealt)) for plan in _plans(chance)] + work[:4]
+    tails = _tails(chance)[: max(2, len(layouts))]
+    work = [*zip(tails, cycle(layouts)), *zip(_plans(chance), cycle(layouts[::-1]))]
     taken, added = {case.name.casefold() for case in resizer.cases}, []
     seen = [case.inputs for case in resizer.cases]
     for plan, layout in work:
@@ -52,24 +51,30 @@ def edge_cases(resizer: Resizer, seed: int) -> tuple[Case, ...]:
     return tuple(added)
 
 
-def _plans(chance: random.Random) -> list[Plan]:
-    def odd(low: int, high: int) -> int:
-        return chance.randint(low, high) | 1
+def _tails(chance: random.Random) -> list[Plan]:
+    return [
+        ("tail", chance.choice((33, 49, 65)), chance.choice((127, 129, 255, 257))),
+        ("tail", chance.randint(16, 30) | 1, chance.choice((7, 13, 15))),
+        *(("tail", chance.choice((3, 5, 7)), 32 * chance.randint(1, 3) + chance.choice((1, 3, 7))) for _ in range(4)),
+    ]
 
-    width = 512 * chance.randint(1, 3) + odd(1, 30)
+
+def _plans(chance: random.Random) -> list[Plan]:
+    """About half keep the rows aligned, or an operator that insists on that would refuse them all."""
+    width = 512 * chance.randint(1, 3) + (chance.randint(1, 30) | 1)
     return [
         ("one-element", 1, 1),
-        ("tail", odd(16, 30), chance.choice((7, 13, 15))),
-        ("tail", chance.choice((33, 49, 65)), chance.choice((127, 129, 255, 257))),
-        ("tile-edge", chance.choice((2, 3)), chance.choice((2048, 4096, 8192)) + 1),
-        ("tile-edge", chance.choice((127, 129, 257)), chance.choice((16, 32, 64))),
-        ("tile-edge", 1, chance.choice((1024, 2048, 4096)) - 1),
-        ("few-rows", chance.choice((3, 5, 7)), 0),
-        ("two-short-rows", 2, chance.choice((96, 192))),
-        ("short-rows", odd(66, 200), chance.choice((1, 2, 3))),
-        ("empty", 0, 0),
-        ("large", _LARGE // width + odd(1, 60), width),
-        ("long-row", 1, _LONG_ROW + odd(1, 4000)),
+        ("one-row", 1, _AS_GIVEN),
+        ("few-rows", chance.choice((3, 5, 7)), _AS_GIVEN),
+        ("two-short-rows", 2, 192),
+        ("short-rows", chance.randint(66, 200) | 1, chance.choice((1, 2, 3))),
+        ("tile-edge", chance.choice((2, 3)), chance.choice((2048, 4096, 8192)) + chance.choice((1, 1, -1))),
+        ("row-tail", chance.choice((127, 129, 257)), _AS_GIVEN),
+        ("whole-tiles", chance.choice((128, 384)), 64 * chance.choice((5, 7, 9))),
+        ("empty", 0, _AS_GIVEN),
+        ("many-rows", _MANY_ROWS + (chance.randint(1, 60) | 1), _AS_GIVEN),
+        ("large", _LARGE // width + chance.randint(1, 60) | 1, width),
+        ("long-row", 1, 128 * (_LONG_ROW // 128 + chance.randint(1, 30) | 1)),
     ]
 
 
@@ -101,7 +106,7 @@ def _bases(cases: Sequence[Case]) -> list[Case]:
 
 
 def _realised(resizer: Resizer, layout: Layout, plan: Plan) -> Case | None:
-    for sizes in _attempts(layout.knobs, plan):
+    for sizes in _attempts(layout, plan):
         for _ in range(8):
             case = layout.at(sizes)
             refusal = resizer.refusal(case, layout.case)
@@ -110,37 +115,42 @@ def _realised(resizer: Resizer, layout: Layout, plan: Plan) -> Case | None:
             if not isinstance(refusal, TooCostly):
                 break
             largest = max(sizes, key=sizes.__getitem__)
-            sizes = sizes | {largest: sizes[largest] // 2 | 1}
+            half = sizes[largest] // 2
+            sizes = sizes | {largest: half | 1 if sizes[largest] % 64 else max(half // 64 * 64, 64)}
     return None
 
 
-def _attempts(knobs: Sequence[Knob], plan: Plan) -> Iterator[dict[Knob, int]]:
+def _attempts(layout: Layout, plan: Plan) -> Iterator[dict[Knob, int]]:
     """The plan's sizes, then with the inner one as the user gave it, then with the others so."""
     label, rows, length = plan
-    inner, *outer = knobs
-    is_row = any(at == -1 for _, at in inner.axes)
-    if not outer and is_row and all(at == -1 for _, at in inner.axes):
-        yield {inner: rows * (length or 64) if label != "few-rows" else rows}
+    inner, *outer = layout.knobs
+    if not outer and all(at == -1 for _, at in inner.axes):
+        yield {inner: rows if label == "few-rows" else rows * (length or 64)}
         return
-    if not is_row or not outer:
+    if not outer or not inner.is_length:
         # The rows' length is fixed, or the rows are as many as they are long.
-        outer = list(knobs)
+        outer = list(layout.knobs)
         rows = max(rows, length) if label in ("long-row", "tile-edge") else rows
-    # One outer axis takes the rows. The others are small, unless they are rows' lengths of other tensors.
-    main = max(outer, key=lambda knob: (not any(at == -1 for _, at in knob.axes), knob.size))
+    # One outer axis takes the rows. The others are small, unless they are the lengths of other tensors' rows.
+    main = max(outer, key=lambda knob: (not knob.is_length, knob.size))
     sizes = {}
-    for number, knob in enumerate(outer):
-        is_length = any(at == -1 for _, at in knob.axes)
-        sizes[knob] = min(length or knob.size, 130) + 2 * number if is_length else min(max(rows, 1), 2 + number % 2)
-    if label == "one-element":
-        sizes = dict.fromkeys(outer, 1)
-    elif label == "large" and len(outer) > 1:
-        rows = max(rows // math.prod(size for knob, size in sizes.items() if knob is not main and size < 4), 1) | 1
+    for number, knob in enumerate(each for each in outer if each is not main):
+        if label == "one-element":
+            sizes[knob] = 1
+        elif knob.is_length:
+            sizes[knob] = min(length, 130) + 2 * number + 2 if length % 64 else knob.size
+        else:
+            sizes[knob] = 1 if rows < 3 else 2 + number % 2
+    if label in ("large", "many-rows"):
+        rows //= math.prod(size for knob, size in sizes.items() if not knob.is_length)
+        each_row = layout.at(sizes | {main: 129}).elements - layout.at(sizes | {main: 1}).elements
+        rows = min(rows, max(2 * _LARGE * 128 // max(each_row, 1), 193) if length == _AS_GIVEN else rows) | 1
     sizes[main] = rows
-    if inner not in sizes and length:
+    changes_length = inner not in sizes and length != _AS_GIVEN
+    if changes_length:
         yield sizes | {inner: length}
     if label != "long-row" or inner in sizes:
         yield sizes
         yield {main: rows}
-    if inner not in sizes and length:
+    if changes_length:
         yield {inner: length}

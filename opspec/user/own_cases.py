@@ -64,8 +64,7 @@ def _emulable(resizer: Resizer, case: Case) -> Case:
     copy = case
     for least in (2 * _TILE, 1):
         for knob in reversed(layout.knobs):
-            is_row = any(at == -1 for _, at in knob.axes)
-            while sizes[knob] > (least if is_row else min(least, 4)):
+            while sizes[knob] > (least if knob.is_length else min(least, 4)):
                 half = sizes[knob] // 2
                 sizes[knob] = half - half % _TILE + sizes[knob] % _TILE if half >= _TILE else half
                 copy = layout.at(sizes)

@@ -41,6 +41,11 @@ class Knob:
     def axes(self) -> list[Axis]:
         return [axis for group in self.groups for axis in group.axes]
 
+    @property
+    def is_length(self) -> bool:
+        """Whether it is the last axis of some tensor."""
+        return any(at == -1 for _, at in self.axes)
+
     def at(self, size: int) -> dict[Axis, int]:
         """The sizes nearest to `size` that all the groups allow, or nothing."""
         first = self.groups[0].nearest(size, self.step)

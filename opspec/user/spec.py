@@ -77,7 +77,7 @@ class ReferenceSpec:
         return open_reference(self.path)
 
     def check(self, case: Case) -> list[str]:
-        if self._cases and case == self._cases[0]:
+        if self._rules.edges and self._cases and case == self._cases[0]:
             check_rules(self._rules, self._cases)
         if self.path is not None:
             return self._match(case).warnings
@@ -129,8 +129,9 @@ class ReferenceSpec:
             return 0
         derived = [name for name, slot in drawn.slots.items() if not _same(scrambled.get(slot), golden.values[slot])]
         # Indices follow from a product by comparisons, which leave no mark on their bytes.
-        by_value = [name for name in derived if is_float(call.outputs[name].dtype) or len(derived) == 1]
-        by_value = [name for name in by_value if call.outputs[name].dtype not in ("int64", "bool")]
+        has_integers = golden.notes["rounds"] or not evaluation.feed.floats()
+        dtypes = {name: call.outputs[name].dtype for name in derived}
+        by_value = [name for name, dtype in dtypes.items() if is_float(dtype) or (has_integers and dtype != "int64")]
         with self._lock:
             self.matrix_outputs = tuple(dict.fromkeys((*self.matrix_outputs, *by_value)))
         return int(golden.notes["demand"]) if derived else 0

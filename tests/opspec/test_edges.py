@@ -30,6 +30,7 @@ def folder(tmp_path_factory):
 def modest(monkeypatch):
     """For tests that do not need the large cases at their size."""
     monkeypatch.setattr(edges, "_LARGE", 1 << 14)
+    monkeypatch.setattr(edges, "_MANY_ROWS", 200)
     monkeypatch.setattr(edges, "_LONG_ROW", 1 << 10)
 
 
@@ -58,7 +59,8 @@ def test_every_kind_of_edge_and_every_dtype_is_covered(folder):
     cases = added(made)
     assert 10 <= len(cases) <= 16 and len({each.name for each in cases}) == len(cases)
     assert all(x[-1:] == w for x, w in zip(shapes(cases), shapes(cases, "w"), strict=True))
-    assert {(1, 1), (2, 96), (2, 192)} & set(shapes(cases)) > {(1, 1)}
+    assert {(1, 1), (2, 192)} < set(shapes(cases))
+    assert sum(length % 64 == 0 for _, length in shapes(cases)) >= 6
     assert [each.derived for each in cases] == ["empty" if 0 in shape else "edge" for shape in shapes(cases)]
     assert [each.derived for each in cases].count("empty") == 1
     assert any(rows > 3 * 64 and rows * length > 3 * 64 * 4096 for rows, length in shapes(cases))
