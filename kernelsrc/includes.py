@@ -9,7 +9,7 @@ from kernelsrc.tree import is_toolkit_header
 
 # The toolkit's own headers, which kernels include although they are not public.
 _INTERNAL = re.compile(
-    r"(lib|adv_api|basic_api|c_api|simt_api|impl|interface|tiling|ge|dav_\w+|utils/std)/.*"
+    r"(lib|adv_api|basic_api|c_api|simt_api|impl|interface|tiling|ge|(include/)?tensor_api|dav_\w+|utils/std)/.*"
     r"|kernel_(operator\w*|macros|event|utils|common|log|reg|struct_\w+|tensor\w*|tpipe\w*|type|vec_intf|cube_intf)\.h"
     r"|kernel_tiling/.*|stub_(def|fun)\.h|aclnnInner_\w+\.h"
 )

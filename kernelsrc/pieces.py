@@ -105,6 +105,11 @@ class Piece:
         return words(self.code)
 
     @cached_property
+    def stated(self) -> frozenset[bytes]:
+        """The words of `statements`."""
+        return words(b" ".join(self.code[node.start_byte : node.end_byte] for node in self.statements))
+
+    @cached_property
     def spaced(self) -> bytes:
         return spaced(self.code)
 

@@ -22,6 +22,7 @@ class Check:
     needs: Collection[str] = ()
     screen: Callable[[Site, Survey], bool] = lambda site, survey: True
     once: bool = False
+    uncalled_too: bool = False
 
     @cached_property
     def spellings(self) -> frozenset[bytes]:

@@ -4,6 +4,7 @@ From asc-devkit: impl/basic_api/kernel_event.h, kernel_reg.h and dav_3510/kernel
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gates.target.check import Check, each_call
 from gates.target.report import Report
@@ -31,6 +32,8 @@ def _name(value: Value) -> str:
 
 def _barrier(use: Use, report: Report) -> None:
     if (pipe := _name(use.argument(0))) == "PIPE_V":
+        # The compiler checks the call when it reads a template, and so in the branches for other types too.
+        use = replace(use, site=replace(use.site, types_decide=False))
         report.fault(use, "A5's compiler rejects pipe_barrier(PIPE_V). Use AscendC::PipeBarrier<PIPE_V>().")
     elif not pipe:
         report.defer(use)

@@ -62,11 +62,15 @@ def _roots(units: Sequence[Unit]) -> dict[Unit, list[Definition]]:
     With no entry anywhere, all device code is judged.
     """
     found = {unit: entries(unit) for unit in units}
-    said = {word for unit, own in found.items() if own for piece in unit.pieces for word in piece.words}
+    code = [piece for unit, own in found.items() if own for piece in unit.pieces]
     for unit, own in found.items():
         if not own:
             device = (each for piece in unit.pieces for each in piece.definitions if each.on_device)
-            own += [each for each in device if not said or (each.exported and each.name.encode() in said)]
+            own += [
+                each
+                for each in device
+                if not code or (each.exported and any(each.name.encode() in piece.words for piece in code))
+            ]
     return found
 
 
@@ -112,9 +116,11 @@ class _Review:
         self._decide(survey, deferred)
 
     def _look(self, check: Check, survey: Survey) -> None:
-        if survey.said.isdisjoint(check.spellings) or (check.needs and not any(map(survey.symbols.says, check.needs))):
+        if not check.uncalled_too and survey.said.isdisjoint(check.spellings):
             return
-        sites = survey.sites(check.spellings)
+        if check.needs and not any(map(survey.symbols.says, check.needs)):
+            return
+        sites = survey.sites(check.spellings, uncalled_too=check.uncalled_too)
         if not check.once:
             check.judge(
                 [survey.use(site) for site in sites if check.screen(site, survey) and site.is_sound], self.report

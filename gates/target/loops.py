@@ -1,4 +1,7 @@
-"""The counter of a loop in `__VEC_SCOPE__`, which A5's compiler takes only as uint16_t."""
+"""The counter of a loop in `__VEC_SCOPE__`, which A5's compiler takes only as uint16_t.
+
+It refuses the loop even in a template that nothing calls, as in sgl-kernel-npu before its commit 574a514c.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from gates.target.check import Check
-from gates.target.report import Report
+from gates.target.report import Fault, Report
 from kernelsrc.device.declared import declared_name, path_to
 from kernelsrc.device.sites import Site
 from kernelsrc.device.survey import Survey
@@ -21,12 +24,12 @@ _SUFFIXES = {"": "int32_t", "u": "uint32_t", "l": "int64_t", "ll": "int64_t", "u
 
 
 def _scopes(uses: Sequence[Use], report: Report) -> None:
-    for use in uses:
+    for use in (use for use in uses if use.running):
         for loop in _loops(use):
             kind = _counter_type(use, loop)
             if kind in SIZES and kind != "uint16_t":
                 message = f"A loop in __VEC_SCOPE__ does not build for A5 with a counter of {kind}. Make it uint16_t."
-                report.fault(use, message, use.frame.piece.place(loop))
+                report.confirm(use, Fault(use.frame.piece.place(loop), message, ()))
             elif kind is None:
                 report.defer(use)
 
@@ -61,4 +64,4 @@ def _has_other_loops(site: Site, survey: Survey) -> bool:
     return bool(_OTHER_LOOP.search(site.definition.piece.code, site.offset, site.definition.node.end_byte))
 
 
-CHECKS = (Check(("__VEC_SCOPE__",), _scopes, screen=_has_other_loops),)
+CHECKS = (Check(("__VEC_SCOPE__",), _scopes, screen=_has_other_loops, uncalled_too=True),)

@@ -31,8 +31,8 @@ class Report:
         self.undecided: set[Site] = set()
         self.warnings_given = 0
 
-    def fault(self, use: Use, message: str, place: Place | None = None, related: tuple[Place, ...] = ()) -> None:
-        fault = Fault(place or use.place, message, related)
+    def fault(self, use: Use, message: str, related: tuple[Place, ...] = ()) -> None:
+        fault = Fault(use.place, message, related)
         if not self.first_look:
             self.confirm(use, fault)
         elif use.running and use.is_toolkits:

@@ -40,13 +40,15 @@ class Calls(Names):
     @abstractmethod
     def receiver(self, field: Node, frame: Frame) -> Value: ...
 
-    def callees(self, callee: Node, arguments: Sequence[Node] | None, frame: Frame) -> list[Frame]:
-        """Empty if the call is not of the user's code."""
+    def callees(self, callee: Node, arguments: Sequence[Node] | None, frame: Frame, guess: bool = True) -> list[Frame]:
+        """Empty if the call is not of the user's code. Without `guess`, also if its object's class is not known."""
         if callee.type == "field_expression" and (field := callee.child_by_field_name("field")):
             name, listed = parts_of(field)[-1]
             if not self.symbols.functions.get(name):
                 return self._functor(callee, arguments, frame)
-            return self._on(self.receiver(callee, frame), Call(frame, name, self.values(listed, frame), arguments))
+            return self._on(
+                self.receiver(callee, frame), Call(frame, name, self.values(listed, frame), arguments), guess
+            )
         parts = parts_of(callee)
         *scopes, (name, listed) = parts
         offset, qualifiers = callee.start_byte, [scope for scope, _ in scopes]
@@ -54,7 +56,7 @@ class Calls(Names):
             return self._functor(callee, arguments, frame)
         call = Call(frame, name, self.values(listed, frame), arguments)
         if scopes and self.declares(scopes[-1][0], qualifiers[:-1], offset, frame):
-            return self._on(self.name(scopes, offset, frame), call)
+            return self._on(self.name(scopes, offset, frame), call, guess)
         owner = frame.owner.type if frame.owner and not scopes else None
         while owner:
             known = [frame.owner] if frame.owner and frame.owner.type == owner else self.instances(owner)
@@ -78,11 +80,15 @@ class Calls(Names):
         kind = target.type if isinstance(target, Object) else None
         return self.methods(self.instances(kind), Call(frame, "operator()", (), arguments)) if kind else []
 
-    def _on(self, receiver: Value, call: Call) -> list[Frame]:
+    def _on(self, receiver: Value, call: Call, guess: bool) -> list[Frame]:
         kind = receiver.type if isinstance(receiver, Object) else receiver
         if isinstance(kind, Named) and kind.path:
             return self.methods(self.instances(kind), call)
-        if (isinstance(receiver, Object) and receiver.memory) or (isinstance(kind, Named) and _is_toolkits(kind)):
+        if (
+            not guess
+            or (isinstance(receiver, Object) and receiver.memory)
+            or (isinstance(kind, Named) and _is_toolkits(kind))
+        ):
             return []
         # Its class is not known, so it may be any that something names.
         classes = {

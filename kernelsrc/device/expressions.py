@@ -17,6 +17,7 @@ from kernelsrc.shield import words
 from kernelsrc.syntax import text
 
 MAX_DEPTH = 60
+MAX_OVERLOADS = 4
 
 NAMES = (
     *("identifier", "type_identifier", "field_identifier", "namespace_identifier", "qualified_identifier"),
@@ -201,7 +202,13 @@ class Evaluator(Calls):
             return self._cast(node, kind[0], arguments[0], frame) if arguments and kind else None
         if name in ("likely", "unlikely", "move", "forward", "__builtin_expect") and arguments:
             return self.value(arguments[0], frame)
-        if callees := self.callees(callee, arguments, frame):
+        if own := self.symbols.functions.get(name):
+            if not any(map(_may_be_known, own)) and name not in toolkit.plain_names():
+                return None
+            is_on_types = not field and any(isinstance(self.value(each, frame), Object) for each in arguments[:1])
+            if (is_on_types or len(own) > MAX_OVERLOADS) and not any(b"LocalTensor" in each.words for each in own):
+                return None
+        if own and (callees := self.callees(callee, arguments, frame, guess=False)):
             return agreed([self._result(each) for each in callees])
         if field:
             receiver = self.receiver(callee, frame)
@@ -218,7 +225,7 @@ class Evaluator(Calls):
             self._results[key] = None
             declared = self.value(frame.definition.node.child_by_field_name("type"), frame)
             is_object = isinstance(declared, Named) and (declared.path or declared.name in toolkit.TENSORS)
-            if is_object or b"constexpr" in frame.definition.words or len(frame.definition.words) < 30 or not declared:
+            if _may_be_known(frame.definition):
                 returns = (path for path in self.live("return", frame) if not _in_lambda(path))
                 given = agreed([self.value(next(iter(path[-2].named_children), None), frame) for path in returns])
                 self._results[key] = _as(declared, given) if is_object else given
@@ -362,6 +369,13 @@ def _as(kind: Value, value: Value) -> Object:
     """A value as an object of its declared type."""
     made = toolkit.made(kind, []) if isinstance(kind, Named) else Object()
     return Object(made.type, made.memory or (value.memory if isinstance(value, Object) else None))
+
+
+def _may_be_known(definition: Definition) -> bool:
+    """Whether a function's result is worth working out: it is no number, or it may be a constant."""
+    result = text(definition.node.child_by_field_name("type"))
+    is_number = result in toolkit.SIZES or result in ("int", "size_t", "void")
+    return not is_number or result == "bool" or b"constexpr" in definition.words
 
 
 def _is_local_tensor(kind: Value) -> bool:

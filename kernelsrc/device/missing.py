@@ -18,9 +18,10 @@ _DECLARES = re.compile(rb"(?:\b(?!return\b|else\b|do\b|case\b|new\b|const\b)\w+\
 _IN_A_LIST = re.compile(rb"\s*[\w:<>, ]+\s\w+\s*[(=].*,\s*", re.DOTALL)
 _LANGUAGE = re.compile(
     rb"if|else|for|while|do|switch|case|return|sizeof|decltype|alignas|constexpr|const|static|inline|auto|void|bool|char"
-    rb"|int|long|short|unsigned|signed|float|double|template|typename|using|namespace|struct|class|operator|volatile"
+    rb"|int|long|short|unsigned|signed|float|double|template|typename|using|namespace|struct|class|operator|volatile|public|private|protected|enum|typedef|extern|friend|explicit"
+    rb"|union|noexcept|new|delete|goto|virtual"
     rb"|\w+_cast|static_assert|assert|printf|PRINTF|ASSERT|(un)?likely|min|max|\w+_t|__\w+|std|AscendC|matmul|GM_ADDR"
-    rb"|ASC(END)?_IS_\w+|DTYPE_\w+|(load|copy|set|get|wait|create)_\w+|v[a-z0-9_]+|ffts_cross_core_sync|mad|dcci|trap"
+    rb"|ASC(END)?_IS_\w+|DTYPE_\w+|(load|copy|set|get|wait|create)_\w+|v[a-z0-9_]+|icache_preload|ffts_cross_core_sync|mad|dcci|trap"
 )
 
 
@@ -35,11 +36,12 @@ def missing_headers(unit: Unit) -> list[tuple[Place, str]]:
 def first_foreign_name(unit: Unit, roots: Sequence[Definition]) -> tuple[Place, str] | None:
     """A name that code which `roots` may reach uses, and that neither the unit nor the toolkit declares."""
     by_name: dict[bytes, list[Definition]] = {}
-    for definition in (definition for piece in unit.pieces for definition in piece.definitions):
+    for definition in (each for piece in unit.pieces for each in piece.definitions if each.qualifiers):
         special = definition.name.startswith(("operator", "~")) and len(definition.path) > 1
         by_name.setdefault(definition.path[-2 if special else -1].encode(), []).append(definition)
     classes = {found.path[-1].encode(): found for piece in unit.pieces for found in piece.classes}
-    known = {*by_name, *classes, *(name.encode() for piece in unit.pieces for name in piece.scope)}
+    functions = (each.name.encode() for piece in unit.pieces for each in piece.definitions)
+    known = {*functions, *classes, *(name.encode() for piece in unit.pieces for name in piece.scope)}
     spans = [(root.piece, root.node.start_byte, root.node.end_byte) for root in roots]
     followed: set[bytes] = set()
     for piece, start, end in spans:

@@ -101,6 +101,8 @@ class Names(ABC):
             if declared:
                 return True, value
             owner = owner.outer
+        if not symbols.entries(name) and not symbols.classes.get(name):
+            return False, None
         homes = ((entry.scope, entry) for entry in symbols.entries(name))
         if not qualifiers:
             homes = ((home[:-1] if _is_unscoped(entry) else home, entry) for home, entry in homes)

@@ -12,9 +12,11 @@ from kernelsrc.device.expressions import NAMES
 from kernelsrc.device.guards import Guard, Guards
 from kernelsrc.pieces import Definition
 from kernelsrc.shield import offsets
+from kernelsrc.syntax import text
 
 _CALL = re.compile(rb"\s*(?:<([^;{}]*?)>\s*)?\(")
 _PUNCTUATION = re.compile(rb"[][(){},]")
+_TYPE_TEST = re.compile(r"is_same|IsSameType")
 _SPACE = re.compile(rb"\s*")
 _CALLED = re.compile(rb"\b([A-Za-z_]\w*)\s*(?:\[[^\]]*\]\s*)?\(")
 
@@ -27,6 +29,7 @@ class Site:
     word: str
     offset: int
     _guards: Guards
+    types_decide: bool = True
 
     @cached_property
     def spelled(self) -> tuple[bytes, list[bytes]]:
@@ -80,7 +83,9 @@ class Site:
 
     @cached_property
     def guards(self) -> Sequence[Guard]:
-        return self._guards.along(self.definition, self.path)
+        """Unless `types_decide`, a test of whether two types are the same is left out."""
+        found = self._guards.along(self.definition, self.path)
+        return [guard for guard in found if self.types_decide or not _TYPE_TEST.search(text(guard[0]))]
 
     @cached_property
     def arguments(self) -> list[Node] | None:

@@ -48,8 +48,12 @@ class Survey:
     def said(self) -> frozenset[bytes]:
         return frozenset[bytes]().union(*(each.words for each in self.reachable))
 
-    def sites(self, words: Collection[bytes]) -> Iterator[Site]:
-        if wanted := self.said.intersection(words):
+    def sites(self, words: Collection[bytes], *, uncalled_too: bool = False) -> Iterator[Site]:
+        if uncalled_too:
+            for piece in dict.fromkeys(self.symbols.unit.pieces):
+                for word in (word for word in words if word in piece.code):
+                    yield from (site for each in piece.definitions for site in self._program.sites(each, word))
+        elif wanted := self.said.intersection(words):
             for definition in self.reachable:
                 for word in sorted(wanted & definition.words):
                     yield from self._program.sites(definition, word)
@@ -58,7 +62,10 @@ class Survey:
         """Whether one of `words` is said by a function, by its class, or by what names either of them."""
         if words not in self._near:
             classes = {
-                name for name, found in self.symbols.classes.items() for each in found if each.piece.words & words
+                name
+                for name, found in self.symbols.classes.items()
+                for each in found
+                if not words.isdisjoint(each.piece.words)
             }
             first = {each for each in self.reachable if each.words & words or classes.intersection(each.path[-2:-1])}
             self._near[words] = first, frozenset[bytes]().union(*(each.words for each in first))

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from kernelsrc.device.declared import Declarations, Entry
-from kernelsrc.pieces import Class, Definition
+from kernelsrc.pieces import Class, Definition, Piece
 from kernelsrc.shield import offsets, spaced
 from kernelsrc.unit import Unit
 
@@ -32,13 +32,18 @@ class Symbols:
         """What namespaces declare under `name`."""
         if name not in self._entries:
             word = name.encode()
-            pieces = (piece for piece in self.unit.pieces if piece.statements and word in piece.words)
+            pieces = [piece for piece, said in self._declaring if word in said]
             self._entries[name] = [entry for piece in pieces for entry in self.declarations.within(piece).get(name, ())]
         return self._entries[name]
 
+    @cached_property
+    def _declaring(self) -> list[tuple[Piece, frozenset[bytes]]]:
+        return [(piece, piece.stated) for piece in dict.fromkeys(self.unit.pieces) if piece.statements]
+
     def says(self, word: str) -> bool:
         if word not in self._said:
-            self._said[word] = any(word.encode() in piece.words for piece in self.unit.pieces)
+            spelled = word.encode()
+            self._said[word] = any(spelled in piece.code and spelled in piece.words for piece in self.unit.pieces)
         return self._said[word]
 
     def is_method(self, definition: Definition) -> bool:
@@ -57,7 +62,7 @@ class Symbols:
     @cached_property
     def opened(self) -> set[str]:
         """The namespaces that a `using` or an alias names, anywhere in the unit."""
-        pieces = (piece for piece in self.unit.pieces if b"using" in piece.words or b"namespace" in piece.words)
+        pieces = (piece for piece in self.unit.pieces if b"namespace" in piece.code or b"using" in piece.code)
         named = (b"".join(names) for piece in pieces for names in _USING.findall(piece.code))
         return {part.strip().decode() for name in named for part in name.split(b"::")}
 
@@ -80,6 +85,6 @@ class Symbols:
     def _aliases(self) -> set[str]:
         """Short names for the user's own namespaces."""
         own = {name for piece in self.unit.pieces for name in piece.scope} - {"AscendC"}
-        nodes = (node for piece in self.unit.pieces if b"namespace" in piece.words for node in piece.statements)
+        nodes = (node for piece in self.unit.pieces if b"namespace" in piece.code for node in piece.statements)
         pairs = (re.findall(r"\w+", (node.text or b"").decode()) for node in nodes if "namespace_alias" in node.type)
         return {names[1] for names in pairs if names[-1] in own}

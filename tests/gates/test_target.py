@@ -103,7 +103,7 @@ STEP = "template <bool kOld> __aicore__ inline void Step() {\nif constexpr (kOld
 CLASS = """\
 template <typename T, int kMode = 0> struct Op { __aicore__ void Run(); void Spare() { pipe_barrier(PIPE_V); } };
 template <typename U, int kWay> __aicore__ void Op<U, kWay>::Run() {
-    if constexpr (std::is_same_v<U, half> && kWay > 0) { pipe_barrier(PIPE_V); %s
+    if constexpr (std::is_same_v<U, half> && kWay > 0) { SetLoadDataBoundary(0); %s
 } }"""
 SPECIAL = """\
 enum class Kind { Old, New };
@@ -160,7 +160,7 @@ def test_only_what_a_kernel_reaches_is_judged(tmp_path, name):
         "constexpr int k = 2; if constexpr (k * 2 < 3) @",
         "bool old = false; if (old && n) { @ }",
         "if constexpr (__NPU_ARCH__ == 2201) { @ }",
-        "if constexpr (sizeof(half) == 4 || IsSameType<half, float>::value) { @ }",
+        "if constexpr (sizeof(half) == 4 || SupportType<half, float, int>()) { @ }",
         "return; @",
         "if (true) return; @",
         "while (0) { @ }",
@@ -226,6 +226,15 @@ def test_tensors_of_two_calls_are_not_mixed(tmp_path):
     assert_as_marked(
         tmp_path, kernel("auto t = l1; t = ub; DataCopy(gm, t, n); { auto l1 = ub; DataCopy(gm, l1, n); }")
     )
+
+
+def test_what_the_compiler_rejects_in_a_template_is_blocked_even_if_it_never_runs(tmp_path):
+    loop = (
+        "template <class T> __aicore__ void Spare() { __VEC_SCOPE__ {\nfor (uint32_t i = 0; i < 2; i++) {} // HERE\n} }"
+    )
+    assert_as_marked(tmp_path, kernel("", loop))
+    step = f"template <class T> __aicore__ void Step() {{ if constexpr (!std::is_same_v<T, float>) {BAD} }} // HERE"
+    assert_as_marked(tmp_path, kernel("Step<float>();", step))
 
 
 def test_a_users_own_function_may_have_the_toolkits_name(tmp_path):
