@@ -44,7 +44,7 @@ def place(file, fragment, tree="probe"):
 
 
 def copied(tree, folder, *changes):
-    shutil.copytree(TREES / tree, folder)
+    shutil.copytree(TREES / tree, folder, dirs_exist_ok=True)
     for file, old, new in changes:
         source = (folder / file).read_text()
         assert old in source
@@ -127,12 +127,16 @@ BLEND = [("a", "input", True, None), ("b", "input", True, None), ("out", "output
 INDIRECT = """
 constexpr float kWeight = 1e-2f;
 static void Declare(ops::OpDef& op, const char* name) { op.Output(name).ParamType(ops::REQUIRED); }
-class Blend : public ops::OpDef {
+struct Binary : ops::OpDef {
+    Binary(const char* name) : ops::OpDef(name) {
+        for (const char* each : {"a", "b"}) this->Input(each);
+    }
+};
+class Blend : public Binary {
 public:
     explicit Blend(const char* name);
 };
-Blend::Blend(const char* name) : ops::OpDef(name) {
-    for (const char* each : {"a", "b"}) this->Input(each);
+Blend::Blend(const char* name) : Binary(name) {
     // this->Input("commented");
     Declare(*this, "out");
     this->Attr("weight").AttrType(ops::OPTIONAL).Float(kWeight);
@@ -195,6 +199,16 @@ def test_a_key_has_its_own_struct_and_kernel_type(probe):
 def test_the_rehearsal_has_its_own_data(probe):
     observation = probe(limit=np.array([5]), earlier={"x": X + 1, "limit": np.array([6])})
     assert values(observation, "seen")[7:10] == [5, 0, 3]
+
+
+def test_reading_a_large_value_dependent_input_is_a_transfer(probe):
+    assert probe(limit=np.full(4096, 5)).host_transfers == ()
+    observation = probe(limit=np.full(4097, 5))
+    (read,) = observation.host_transfers
+    assert (values(observation, "seen")[7], read.direction, read.tensor) == (5, "read", "limit")
+    assert (read.place.file, read.place.line) == place(HOST, "limit->GetData")
+    crash = probe("peek", limit=np.full(4097, 5)).verdict.findings[0]
+    assert (crash.file, crash.line) == place(HOST, '"peek"')
 
 
 def test_the_inferred_shape_is_reported(probe):

@@ -38,8 +38,8 @@ def read_entries(bundle: Bundle, npu_arch: int) -> tuple[Entry, ...]:
     ]
     found: dict[str, list[Parameter]] = {}
     for unit in (unit for unit in units if unit.file in bundle.layout.host):
-        for name in _definition_classes(unit):
-            found.setdefault(name, _of_op_def(unit, name))
+        for name, constructors in _definitions(unit).items():
+            found.setdefault(name, _of_op_def(unit, constructors))
     if not found:
         host = "\n".join(text(node) for unit in units for node in unit.statements)
         found = {name: _without_op_def(bundle, units, name) for name in dict.fromkeys(_TILED.findall(host))}
@@ -66,13 +66,22 @@ def _parameter(**fields: Any) -> list[Parameter]:
         return []
 
 
-def _definition_classes(unit: Unit) -> Iterator[str]:
-    for function in unit.functions:
-        if function.path[-2:] == (function.name, function.name):
-            initialisers = (each for each in function.node.children if each.type == "field_initializer_list")
-            bases = (name_of(base.named_children[0]) for each in initialisers for base in each.named_children)
-            if any(base.rpartition("::")[2] == "OpDef" for base in bases):
-                yield function.name
+def _bases(constructor: Function) -> list[str]:
+    initialisers = (each for each in constructor.node.children if each.type == "field_initializer_list")
+    return [
+        name_of(base.named_children[0]).rpartition("::")[2] for each in initialisers for base in each.named_children
+    ]
+
+
+def _definitions(unit: Unit) -> dict[str, list[Function]]:
+    """The constructors that make each operator, from the one that calls OpDef's to the operator's own."""
+    constructors = {each.name: each for each in unit.functions if each.path[-2:] == (each.name, each.name)}
+    chains: dict[str, list[Function]] = {"OpDef": []}
+    for name, constructor in constructors.items():
+        if base := next((base for base in _bases(constructor) if base in chains), None):
+            chains[name] = [*chains[base], constructor]
+    shared = {"OpDef", *(each.name for chain in chains.values() for each in chain[:-1])}
+    return {name: chain for name, chain in chains.items() if name not in shared}
 
 
 def _steps(node: Node | None) -> tuple[str, list[Step]]:
@@ -163,9 +172,10 @@ class _Reader:
             self.enter(function, arguments, {""})
 
 
-def _of_op_def(unit: Unit, name: str) -> list[Parameter]:
+def _of_op_def(unit: Unit, constructors: list[Function]) -> list[Parameter]:
     reader = _Reader(unit)
-    reader.enter(next(each for each in unit.functions if each.path[-2:] == (name, name)), [], {""})
+    for constructor in constructors:
+        reader.enter(constructor, [], {""})
     parameters = []
     for (role, each), steps in reader.declared.items():
         settings: dict[str, Any] = {method: next(iter(arguments), None) for method, arguments in steps}

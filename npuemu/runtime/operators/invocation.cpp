@@ -1,8 +1,7 @@
 // The host's steps: an operator's types, shapes and tiling.
-#include "acl/acl.h"
-#include "log/log.h"
 #include "machine/report.h"
 #include "npuemu/watch.h"
+#include "operators/host_copies.h"
 #include "operators/state.h"
 
 namespace npuemu::op {
@@ -106,11 +105,7 @@ void Invocation::State::describe_inputs() {
             throw Refusal{"the OpDef requires the input " + slot.parameter.name};
         node.inputs.runs.emplace_back(node.inputs.instances.size(), slot.tensors.size());
         for (Value value : slot.tensors) {
-            if (slot.parameter.host_reads_it) {
-                void* copy = host_copies.emplace_back(bytes_of(value) / 8 + 1).data();
-                aclrtMemcpy(copy, bytes_of(value), value.data, bytes_of(value), ACL_MEMCPY_DEVICE_TO_HOST);
-                value.data = copy;
-            }
+            if (slot.parameter.host_reads_it) value.data = copy_to_host(value, count_of(value.shape), bytes_of(value));
             node.inputs.instances.push_back(
                 instance_of(slot, value, slot.parameter.host_reads_it ? gert::kOnHost : gert::kOnDeviceHbm));
         }

@@ -21,7 +21,6 @@ struct Invocation::State {
     Signature signature;
     Node node = {};
     std::vector<Output> outputs = {};
-    std::list<std::vector<uint64_t>> host_copies = {};
 };
 
 }  // namespace npuemu::op
