@@ -77,7 +77,7 @@ def _scopes(written: str) -> tuple[str, ...]:
     """`const class AscendC::LocalTensor<float>` is `LocalTensor` in the catalogue, and `AscendC` is its top level."""
     while (shorter := re.sub(r"<[^<>]*>", "", written)) != written:
         written = shorter
-    scope = written.split("(")[0].split()[-1].removeprefix("AscendC").removeprefix("::").replace("MicroAPI", "Reg")
+    scope = re.sub(r"^(AscendC|matmul\b)?(::)?", "", written.split("(")[0].split()[-1]).replace("MicroAPI", "Reg")
     return (scope, f"Reg::{scope}", *(["TQueBind"] if scope == "TQue" else [])) if scope else ("",)
 
 
@@ -145,4 +145,7 @@ def read_failure(output: str, tree: Tree, target: str, project: Path | None = No
     first_gap = [place for place, each in judged if isinstance(each, NotChecked)][:1]
     certain = takewhile(lambda pair: pair[0] not in first_gap, judged)
     findings = [each for _, each in certain if isinstance(each, Finding)]
+    if any((known := look_up(name)) and known.family == "matmul" for name in gaps):
+        # Its header declares much that the catalogue does not list.
+        findings = [finding for finding in findings if finding.rule != Rule.BUILD]
     return Verdict(findings=tuple(findings[:MOST_ERRORS]), not_checked=tuple(reversed(gaps.values()))[:MOST_ERRORS])

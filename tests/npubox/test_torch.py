@@ -231,16 +231,20 @@ PROJECT = {
         ENTRY(float)
     """,
     "shift/op_kernel/second.cpp": """
+        #include "lib/matmul_intf.h"
         #include "shift.h"
+        using namespace matmul;
+        using std::min;
         struct Tiling { uint32_t count; float amount; };
         struct Stage { __aicore__ __attribute__((noinline)) float amount() { return 10; } };
         extern "C" __global__ __aicore__ void second(GM_ADDR x, GM_ADDR y, Tiling tiling) {
-            shift_on_core(x, y, tiling.count, tiling.amount + Stage().amount());
+            REGISTER_TILING_DEFAULT(Tiling);
+            shift_on_core(x, y, min(max(tiling.count, 1L), 99L), tiling.amount + Stage().amount());
         }
     """,
     "shift/op_kernel/unused.cpp": """
         #include "lib/matmul_intf.h"
-        extern "C" __global__ __aicore__ void unused(GM_ADDR x) {}
+        extern "C" __global__ __aicore__ void unused(GM_ADDR x) { matmul::Matmul<half> product; }
     """,
     "shift/op_host/shift.cpp": """
         #include <ATen/ATen.h>
@@ -353,3 +357,9 @@ def test_entries(tmp_path, source, expected):
 def test_an_entry_answers_to_the_names_of_its_function_and_its_kernel(tmp_path):
     source = 'void f(at::Tensor x) { start(0); } PYBIND11_MODULE(n, m) { m.def("op", f); m.def("again", &f); }'
     assert entries(tmp_path, {"op.asc": KERNEL + source})["op"].aliases == ("again", "f", "kernel")
+
+
+def test_high_level_matmul_is_unchecked_only_where_it_is_used(box, tmp_path):
+    source = '#include <torch/all.h>\n#include "lib/matmul_intf.h"\nvoid op(at::Tensor) { matmul::Matmul<half> mm; }\n'
+    verdict = build_of(box, tmp_path, {"op.asc": source}, "op").verdict
+    assert (verdict.findings, [gap.check for gap in verdict.not_checked]) == ((), ["Matmul"])

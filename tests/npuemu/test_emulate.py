@@ -128,7 +128,7 @@ def test_a_build_error_is_the_users_fault_at_their_line(each_toolchain, tmp_path
     [
         ("AscendC::Lgamma(local, local, COUNT);", "Lgamma"),
         ("Lgamma(local, local, COUNT);", "Lgamma"),
-        ('#include "lib/matmul_intf.h"', "lib/matmul_intf.h"),
+        ('#include "lib/matmul/matmul_tiling.h"', "lib/matmul/matmul_tiling.h"),
         ("struct Holder { void keep(aclrtNotify notify); };", "aclrtNotify"),
         ("aclrtLaunchCallback(nullptr);", "aclrtLaunchCallback"),
     ],

@@ -112,3 +112,16 @@ constexpr auto ceil_align(const T& value, const U& step) {
 }  // namespace Std
 
 }  // namespace AscendC
+
+// The compiler's own min and max. They take a pack, so that any other function of the name is preferred.
+#define NPUEMU_EXTREME(name)                                                                                   \
+    template <typename... T, std::enable_if_t<sizeof...(T) == 2 && (std::is_arithmetic_v<T> && ...), int> = 0> \
+    constexpr std::common_type_t<T...> name(T... values) {                                                     \
+        return AscendC::Std::name(values...);                                                                  \
+    }
+namespace npuemu::built_in {
+NPUEMU_EXTREME(min)
+NPUEMU_EXTREME(max)
+}  // namespace npuemu::built_in
+#undef NPUEMU_EXTREME
+using namespace npuemu::built_in;

@@ -25,6 +25,11 @@
 // The driver reads this from the kernel's body.
 #define KERNEL_TASK_TYPE_DEFAULT(type) __npuemu_kernel_type__(type)
 
+// Only a registered operator's build reads this.
+#ifndef NPUEMU_SURVEY
+#define REGISTER_TILING_DEFAULT(type)
+#endif
+
 namespace npuemu {
 
 struct Readings {
