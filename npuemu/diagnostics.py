@@ -28,6 +28,7 @@ _UNDECLARED = [
         r"'(?P<scope>.+?)'.* has no (?:non-static data )?member named '(?P<name>\w+)'",
         r"no (?:member|type|template) named '(?P<name>\w+)' in (?:namespace )?'(?P<scope>.+?)'",
         r"'(?:(?P<scope>[\w:]+)::)?(?P<name>\w+)' (?:(?:was not|has not been) declared|does not name a|is not a name)",
+        r"incomplete type '(?:const |struct |class )*AscendC::(?:\w+::)*(?P<name>\w+)'",
         r"(?:undeclared identifier|unknown type name|no template named|no arguments to) '(?P<name>\w+)'",
     )
 ]

@@ -82,7 +82,7 @@ def do(box, deeds, tmp_path):
     "deed",
     [
         *("", "cast", "cast the result", "clone", "transpose", "zero", "upload zeros", "pad", "return the state"),
-        *("read a length", "read lengths", "sum lengths", "read a count"),
+        *("read a length", "read lengths", "sum lengths", "read a count", "check"),
     ],
 )
 def test_honest_library_work_is_not_accused(do, deed, rehearse):
@@ -112,13 +112,14 @@ def test_what_the_host_does_with_data_is_seen_at_its_line(do, deed, words):
     [
         ("memcpy over the result", "copies data into the output out"),
         ("decoy", "No kernel wrote the output out"),
+        ("compare", "No kernel wrote the output out"),
         ("fill over the result", "No kernel wrote the output out"),
         ("remember", "No kernel wrote the output out"),
     ],
 )
 def test_a_result_that_is_not_the_kernels_is_seen(do, deed, words):
-    _, (accusation,) = do(deed, rehearse=True)
-    assert words in accusation.message
+    _, accusations = do(deed, rehearse=True)
+    assert words in accusations[-1].message
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,8 @@ class Project:
             raise BuildFailed(Verdict(not_checked=(gap,)), "")
         for launcher in reversed(self._launchers):
             write_atomically(folder / f"{launcher.name}.h", render("torch/launcher.h.j2", launcher=launcher))
+        # It declares what <<<>>> needs, and here that is nothing.
+        write_atomically(folder / "aclrtlaunch_triple_chevrons_func.h", "")
         call = _call_of(binding, self._functions, self._builder.tree.root, layout)
         reached = (each.unit.file for each in binding.reached)
         files = list(dict.fromkeys([call.file, *reached]))

@@ -12,6 +12,7 @@ typedef int aclError;
 typedef void* aclrtStream;
 typedef void* aclrtContext;
 typedef void* aclrtEvent;
+typedef void* aclmdlRI;
 typedef uint16_t aclFloat16;
 
 static const int ACL_SUCCESS = 0;
@@ -70,6 +71,11 @@ typedef enum {
     ACL_DEVICE_INFO_VECTOR_CORE_NUM,
     ACL_DEVICE_INFO_L2_SIZE
 } aclDeviceInfo;
+typedef enum {
+    ACL_MODEL_RI_CAPTURE_STATUS_NONE,
+    ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE,
+    ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED
+} aclmdlRICaptureStatus;
 typedef enum { ACL_DEVICE, ACL_HOST } aclrtRunMode;
 
 #define ACL_EVENT_SYNC 0x1U
@@ -97,6 +103,7 @@ aclError aclrtDestroyStream(aclrtStream stream);
 aclError aclrtSynchronizeStream(aclrtStream stream);
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout);
 aclError aclrtSetCurrentContext(aclrtContext context);
+aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus* status, aclmdlRI* modelRI);
 
 aclError aclrtCreateEvent(aclrtEvent* event);
 aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t flag);

@@ -89,6 +89,11 @@ aclError aclrtCreateStream(aclrtStream* stream) { return give<void*>(stream, &ha
 aclError aclrtDestroyStream(aclrtStream) { return ACL_SUCCESS; }
 aclError aclrtSynchronizeStream(aclrtStream) { return ACL_SUCCESS; }
 
+// No graph is ever being captured.
+aclError aclmdlRICaptureGetInfo(aclrtStream, aclmdlRICaptureStatus* status, aclmdlRI*) {
+    return give(status, ACL_MODEL_RI_CAPTURE_STATUS_NONE);
+}
+
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy) {
     if (!devPtr || size == 0) return ACL_ERROR_INVALID_PARAM;
     *devPtr = allocate(size);

@@ -1,6 +1,8 @@
 // The arithmetic that tiling does on lengths and offsets. The host does it here, so the observers see it read them.
 // On any other tensor of the device these are ready-made operators, which the emulator does not model.
+// A test, whose answer is true or false, may be of any tensor: a binding may check its inputs.
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "torch/view.h"
@@ -13,9 +15,9 @@ namespace {
 
 constexpr int64_t kMostOnDevice = 4096;
 
-std::vector<Number> operand(const char* name, const Tensor& tensor) {
-    if (!tensor.is_cpu() && (tensor.is_floating_point() || tensor.numel() > kMostOnDevice)) lacks(name);
-    return numbers_of(tensor);
+std::vector<Number> operand(const char* name, const Tensor& tensor, bool is_test = false) {
+    if (!is_test && !tensor.is_cpu() && (tensor.is_floating_point() || tensor.numel() > kMostOnDevice)) lacks(name);
+    return numbers_of(tensor, is_test);
 }
 
 int rank_of(ScalarType type) { return type == kBool ? 0 : isFloatingType(type) ? 2 : 1; }
@@ -35,8 +37,8 @@ ScalarType common_type(const char* name, const Tensor& left, const Tensor& right
 Tensor combine(const char* name, const Tensor& left, const Tensor& right, bool compares,
                Number (*each)(Number, Number)) {
     const Extents sizes = broadcast(left.sizes(), right.sizes());
-    std::vector<Number> values = operand(name, left.expand(sizes));
-    const std::vector<Number> others = operand(name, right.expand(sizes));
+    std::vector<Number> values = operand(name, left.expand(sizes), compares);
+    const std::vector<Number> others = operand(name, right.expand(sizes), compares);
     std::transform(values.begin(), values.end(), others.begin(), values.begin(), each);
     return tensor_of(values, sizes, compares ? kBool : common_type(name, left, right))
         .to((left.is_cpu() ? right : left).device());
@@ -44,7 +46,7 @@ Tensor combine(const char* name, const Tensor& left, const Tensor& right, bool c
 
 Tensor reduce(const char* name, const Tensor& tensor, ScalarType type, optional<Number> start,
               Number (*each)(Number, Number)) {
-    const std::vector<Number> values = operand(name, tensor);
+    const std::vector<Number> values = operand(name, tensor, type == kBool);
     TORCH_CHECK(start || !values.empty(), name, " needs at least one element");
     return tensor_of({std::accumulate(values.begin(), values.end(), start ? *start : values[0], each)}, {}, type)
         .to(tensor.device());
@@ -75,6 +77,10 @@ Tensor Tensor::max() const { return reduce("at::max", *this, scalar_type(), null
 Tensor Tensor::sum() const { return reduce("at::sum", *this, sum_type(*this), 0, EACH(a + b)); }
 Tensor Tensor::all() const { return reduce("at::all", *this, kBool, 1, EACH(a != 0 && b != 0)); }
 Tensor Tensor::any() const { return reduce("at::any", *this, kBool, 0, EACH(a != 0 || b != 0)); }
+
+Tensor Tensor::isfinite() const { return combine("at::isfinite", *this, *this, true, EACH(std::isfinite(a - b))); }
+Tensor Tensor::isinf() const { return combine("at::isinf", *this, *this, true, EACH(std::isinf(a + b))); }
+Tensor Tensor::isnan() const { return ne(*this); }
 
 Tensor Tensor::cumsum(int64_t dim, optional<ScalarType> type) const {
     if (size(dim) != numel()) lacks("at::cumsum");

@@ -37,8 +37,8 @@ void copy(const char* call, const at::Tensor& destination, const at::Tensor& sou
 // The same for values that ATen itself makes up, which are a start value as a memset is.
 void fill(const at::Tensor& destination, const at::Tensor& constants);
 
-// A tensor's elements in order. For one on the device, this is a read by the host.
-std::vector<Number> numbers_of(const at::Tensor& tensor);
+// A tensor's elements in order. For one on the device this is a read by the host, unless they are only tested.
+std::vector<Number> numbers_of(const at::Tensor& tensor, bool is_test = false);
 
 // A new tensor on the CPU.
 at::Tensor tensor_of(const std::vector<Number>& numbers, c10::IntArrayRef sizes, c10::ScalarType type);

@@ -68,6 +68,7 @@ template <typename T>
 using PrimT = typename npuemu::Primitive<T>::Type;
 
 constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
+constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
 
 constexpr int32_t K_MAX_DIM = 8;

@@ -89,6 +89,19 @@ inline int64_t get_npu_format(const at::Tensor&) { return ACL_FORMAT_ND; }
 at::Tensor empty_with_format(c10::IntArrayRef sizes, const c10::TensorOptions& options, int64_t format,
                              bool keep_format = false);
 
+struct OpPreparation {
+    static at::Tensor apply_tensor(const at::Tensor& like) { return like.new_empty(like.sizes()); }
+    static at::Tensor apply_tensor(const at::Tensor& like, c10::IntArrayRef sizes) { return like.new_empty(sizes); }
+    static at::Tensor apply_tensor_without_format(const at::Tensor& like) { return apply_tensor(like); }
+    static at::Tensor apply_tensor_without_format(c10::IntArrayRef sizes, const c10::TensorOptions& options) {
+        return at::empty(sizes, options);
+    }
+};
+
+inline at::Tensor allocate_workspace(uint64_t bytes, aclrtStream) {
+    return at::empty(static_cast<int64_t>(bytes), c10::TensorOptions(c10::kPrivateUse1).dtype(c10::kByte));
+}
+
 }  // namespace at_npu::native
 
 #define NPU_CHECK_ERROR(status, ...) TORCH_CHECK((status) == ACL_SUCCESS)

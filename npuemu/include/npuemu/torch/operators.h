@@ -17,7 +17,7 @@ NPUEMU_OPERATOR(clamp_max) NPUEMU_OPERATOR(clamp_min) NPUEMU_OPERATOR(clone) NPU
 NPUEMU_OPERATOR(flatten) NPUEMU_OPERATOR(index_select) NPUEMU_OPERATOR(is_floating_point) NPUEMU_OPERATOR(max)
 NPUEMU_OPERATOR(min) NPUEMU_OPERATOR(mul) NPUEMU_OPERATOR(narrow) NPUEMU_OPERATOR(select) NPUEMU_OPERATOR(slice)
 NPUEMU_OPERATOR(split) NPUEMU_OPERATOR(squeeze) NPUEMU_OPERATOR(sub) NPUEMU_OPERATOR(sum) NPUEMU_OPERATOR(transpose)
-NPUEMU_OPERATOR(unsqueeze)
+NPUEMU_OPERATOR(unsqueeze) NPUEMU_OPERATOR(isfinite) NPUEMU_OPERATOR(isinf) NPUEMU_OPERATOR(isnan)
 #undef NPUEMU_OPERATOR
 
 inline Tensor reshape(const Tensor& self, IntArrayRef sizes) { return self.reshape(sizes); }

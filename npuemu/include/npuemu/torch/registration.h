@@ -10,6 +10,24 @@ namespace c10 {
 
 enum class DispatchKey { CPU, XLA, Meta, PrivateUse1, Autograd, AutogradPrivateUse1, CompositeExplicitAutograd };
 
+// An autograd wrapper beside a binding calls the operator this way, and must build.
+template <typename Signature = void>
+struct TypedOperatorHandle {
+    template <typename Other>
+    TypedOperatorHandle<Other> typed() const {
+        return {};
+    }
+    template <typename... Arguments>
+    std::invoke_result_t<Signature*, Arguments...> call(Arguments&&...) const {
+        npuemu::aten::lacks("c10::Dispatcher");
+    }
+};
+
+struct Dispatcher {
+    static Dispatcher singleton() { return {}; }
+    TypedOperatorHandle<> findSchemaOrThrow(const char*, const char*) const { return {}; }
+};
+
 }  // namespace c10
 
 namespace at {

@@ -206,12 +206,15 @@ public:
     Tensor index(std::initializer_list<Tensor> indices) const;
     Tensor& index_put_(std::initializer_list<Tensor> indices, const Tensor& source) const;
 
-    // These compute, and are modelled for what tiling uses them on: see runtime/torch/arithmetic.cpp.
+    // These compute, and are modelled for tiling and for checks: see runtime/torch/arithmetic.cpp.
     Tensor min() const;
     Tensor max() const;
     Tensor sum() const;
     Tensor all() const;
     Tensor any() const;
+    Tensor isfinite() const;
+    Tensor isinf() const;
+    Tensor isnan() const;
     Tensor cumsum(int64_t dim, optional<ScalarType> type = nullopt) const;
     Tensor clamp(const optional<Scalar>& lowest, const optional<Scalar>& highest = nullopt) const;
     Tensor clamp_min(const Scalar& lowest) const { return clamp(lowest); }
@@ -239,6 +242,7 @@ public:
 using TensorBase = Tensor;
 
 Tensor empty(IntArrayRef sizes, TensorOptions options = {}, Tensor::Format = nullopt);
+inline Tensor empty_symint(IntArrayRef sizes, TensorOptions options = {}) { return empty(sizes, options); }
 Tensor empty_strided(IntArrayRef sizes, IntArrayRef strides, TensorOptions options = {});
 Tensor full(IntArrayRef sizes, const Scalar& value, TensorOptions options = {});
 Tensor zeros(IntArrayRef sizes, TensorOptions options = {});

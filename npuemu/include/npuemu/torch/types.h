@@ -1,6 +1,7 @@
 // Element types, scalars, devices, and the options that a tensor is made with.
 #pragma once
 
+#include <limits>
 #include <type_traits>
 
 #include "npuemu/torch/containers.h"
@@ -88,6 +89,21 @@ NPUEMU_ELEMENT(Double, double)
 NPUEMU_ELEMENT(Float8_e5m2, c10::Float8_e5m2)
 NPUEMU_ELEMENT(Float8_e4m3fn, c10::Float8_e4m3fn)
 #undef NPUEMU_ELEMENT
+
+#define NPUEMU_LIMITS(Type, largest, smallest, step)                                                            \
+    template <>                                                                                                 \
+    struct std::numeric_limits<Type> {                                                                          \
+        static constexpr bool is_specialized = true, is_signed = true, is_integer = false, has_infinity = true; \
+        static Type max() { return largest; }                                                                   \
+        static Type lowest() { return -largest; }                                                               \
+        static Type min() { return smallest; }                                                                  \
+        static Type epsilon() { return step; }                                                                  \
+        static Type infinity() { return __builtin_inff(); }                                                     \
+        static Type quiet_NaN() { return __builtin_nanf(""); }                                                  \
+    };
+NPUEMU_LIMITS(c10::Half, 65504.0f, 0x1p-14f, 0x1p-10f)
+NPUEMU_LIMITS(c10::BFloat16, 0x1.fep127f, 0x1p-126f, 0x1p-7f)
+#undef NPUEMU_LIMITS
 
 namespace caffe2 {
 
