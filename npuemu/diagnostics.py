@@ -71,7 +71,7 @@ def _compiler_errors(output: str, tree: Tree) -> Iterator[_Error]:
                 notes += 1
             after = places[notes] if notes < len(rows) and rows[notes]["kind"] == "note" else None
             following = takewhile(lambda each: "error" not in (each["kind"] or ""), rows[index + 1 :])
-            yield _Error(row["text"], places[index] or context or after, " ".join(each["file"] for each in following))
+            yield _Error(row["text"], places[index] or context or after, " ".join(each[0] for each in following))
 
 
 def _scopes(written: str) -> tuple[str, ...]:

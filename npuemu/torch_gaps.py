@@ -14,6 +14,7 @@ _FORM = re.compile(
     r"(?:no matching (?:member )?function for call to|no matching constructor for initialization of"
     r"|too many arguments to function|call of overloaded|call to (?:member function )?)\s*'(?P<call>[^']+)'"
 )
+_CLANG_ARITY = re.compile(r"too many arguments to function call.*?note: '(?P<call>\w+)' declared here")
 _OPERATOR = re.compile(r"no match for 'operator(\S+)'|invalid (?:operands|argument type)|no viable overloaded")
 # Calls that we have in every form, so that one which does not fit is a mistake.
 _WHOLE = ("size", "sizes", "stride", "strides", "dim", "numel", "scalar_type", "data_ptr", "options", "element_size")
@@ -33,7 +34,7 @@ def missing_form(text: str, notes: str) -> str | None:
     """The call or the operator that has no overload for its arguments here. `notes` name the candidates."""
     if (operator := _OPERATOR.search(text)) and re.search(r"'(const )?(at|torch)::Tensor'", text):
         return f"operator{operator[1] or ''} of at::Tensor"
-    if not (form := _FORM.search(text)):
+    if not (form := _FORM.search(text) or _CLANG_ARITY.match(f"{text} {notes}")):
         return None
     name = re.sub(r"<.*", "", form["call"].partition("(")[0].split()[-1]).rpartition("::")[2]
     return f"this form of {name}" if name not in _WHOLE and "/npuemu/torch/" in notes else None

@@ -232,6 +232,7 @@ PROJECT = {
         ENTRY(float)
     """,
     "shift/op_kernel/second.cpp": """
+        #include <algorithm>
         #include "lib/matmul_intf.h"
         #include "shift.h"
         using namespace matmul;
