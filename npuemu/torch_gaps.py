@@ -14,7 +14,7 @@ _FORM = re.compile(
     r"(?:no matching (?:member )?function for call to|no matching constructor for initialization of"
     r"|too many arguments to function|call of overloaded|call to (?:member function )?)\s*'(?P<call>[^']+)'"
 )
-_CLANG_ARITY = re.compile(r"too many arguments to function call.*?note: '(?P<call>\w+)' declared here")
+_CLANG_ARITY = re.compile(r"too many arguments to function call.*?note: '(?P<call>[\w:]+)' declared here")
 _OPERATOR = re.compile(r"no match for 'operator(\S+)'|invalid (?:operands|argument type)|no viable overloaded")
 # Calls that we have in every form, so that one which does not fit is a mistake.
 _WHOLE = ("size", "sizes", "stride", "strides", "dim", "numel", "scalar_type", "data_ptr", "options", "element_size")

@@ -1,6 +1,8 @@
 """The Harness interface, and the files through which a case reaches its program. `case.h` is the other side."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,7 +11,8 @@ import numpy as np
 
 from kb.platform import Platform
 from kernelsrc.bundle import MANIFEST, Bundle, Entry
-from npuemu.build import Builder
+from kernelsrc.findings import NotChecked, Verdict
+from npuemu.build import Builder, BuildFailed
 from opspec.call import Array, Call, TensorSpec
 from opspec.dtypes import numpy_dtype
 from portio.errors import InputError
@@ -39,6 +42,23 @@ class Harness(Protocol):
 
         Several threads may call this at once.
         """
+
+
+@contextmanager
+def excusing_missing_headers(bundle: Bundle) -> Iterator[None]:
+    """The operator's real build has an include path that is not known here."""
+    try:
+        yield
+    except BuildFailed as failure:
+        for finding in failure.verdict.findings:
+            for header in bundle.layout.missing:
+                if finding.message.startswith((f"{header}: No such file", f"'{header}' file not found")):
+                    remedy = "Add its folder to `include` under [review] in port.toml"
+                    gap = NotChecked(
+                        check=header, reason=f"{finding.file}:{finding.line}: {header} was not found. {remedy}"
+                    )
+                    raise BuildFailed(Verdict(not_checked=(gap,)), failure.output) from failure
+        raise
 
 
 def render(template: str, **values: Any) -> str:

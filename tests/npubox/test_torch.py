@@ -365,3 +365,10 @@ def test_high_level_matmul_is_unchecked_only_where_it_is_used(box, tmp_path):
     source = '#include <torch/all.h>\n#include "lib/matmul_intf.h"\nvoid op(at::Tensor) { matmul::Matmul<half> mm; }\n'
     verdict = build_of(box, tmp_path, {"op.asc": source}, "op").verdict
     assert (verdict.findings, [gap.check for gap in verdict.not_checked]) == ((), ["Matmul"])
+
+
+def test_a_header_from_outside_the_tree_is_asked_for(box, tmp_path):
+    source = '#include <torch/all.h>\n#include "catlass/catlass.hpp"\nvoid op(at::Tensor) {}\n'
+    verdict = build_of(box, tmp_path, {"op.cpp": source}, "op").verdict
+    assert verdict.findings == ()
+    assert "op.cpp:2: catlass/catlass.hpp was not found" in verdict.not_checked[0].reason

@@ -1,15 +1,12 @@
 """A case runs twice: once as far as its tiling, to learn which kernel to build, and then in full."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from kb.platform import Platform
 from kernelsrc.bundle import Bundle, Entry, Parameter
-from kernelsrc.findings import NotChecked, Verdict
-from npubox.harness.harness import describe_tensor, stage_tensor
+from npubox.harness.harness import describe_tensor, excusing_missing_headers, stage_tensor
 from npubox.harness.registered.definitions import read_entries
 from npubox.harness.registered.host import build_host
 from npubox.harness.registered.kernel import kernel_for
@@ -27,7 +24,7 @@ class RegisteredHarness:
         return read_entries(bundle, platform.npu_arch)
 
     def build(self, bundle: Bundle, builder: Builder) -> Path:
-        with _excusing_missing_headers(bundle):
+        with excusing_missing_headers(bundle):
             return build_host(bundle, builder)
 
     def stage(self, bundle: Bundle, builder: Builder, built: Path, call: Call, folder: Path) -> list[str]:
@@ -51,27 +48,10 @@ class RegisteredHarness:
         if run.stopped:
             raise BuildFailed(run.verdict, run.process.output)
         for plan in map(Plan.model_validate, run.all("plan")):
-            with _excusing_missing_headers(bundle):
+            with excusing_missing_headers(bundle):
                 kernel = kernel_for(bundle, builder, plan)
             command += ["kernel" if kernel.has_branch else "kernel without branch", str(plan.key), str(kernel.library)]
         return command
-
-
-@contextmanager
-def _excusing_missing_headers(bundle: Bundle) -> Iterator[None]:
-    """The operator's real build has an include path that is not known here."""
-    try:
-        yield
-    except BuildFailed as failure:
-        for finding in failure.verdict.findings:
-            for header in bundle.layout.missing:
-                if finding.message.startswith((f"{header}: No such file", f"'{header}' file not found")):
-                    remedy = "Add its folder to `include` under [review] in port.toml"
-                    gap = NotChecked(
-                        check=header, reason=f"{finding.file}:{finding.line}: {header} was not found. {remedy}"
-                    )
-                    raise BuildFailed(Verdict(not_checked=(gap,)), failure.output) from failure
-        raise
 
 
 def _stage(parameter: Parameter, call: Call, folder: Path) -> list[tuple[str, str]]:

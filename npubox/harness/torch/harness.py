@@ -10,7 +10,7 @@ from kernelsrc.bundle import Bundle, Entry, Parameter
 from kernelsrc.findings import NotChecked, Verdict
 from kernelsrc.parsed import parse_bundle
 from kernelsrc.unit import Unit
-from npubox.harness.harness import describe_tensor, stage_tensor
+from npubox.harness.harness import describe_tensor, excusing_missing_headers, stage_tensor
 from npubox.harness.torch.build import Project
 from npubox.harness.torch.calls import Functions
 from npubox.harness.torch.cmake import BuildOptions
@@ -30,7 +30,8 @@ class TorchHarness:
         functions = Functions(units)
         for binding in find_bindings(functions, bundle.layout.folder):
             if binding.entry.name == bundle.manifest.entry:
-                return Project(bundle, builder, functions, units).build(binding)
+                with excusing_missing_headers(bundle):
+                    return Project(bundle, builder, functions, units).build(binding)
         gap = NotChecked(check="build", reason=f"no function on at::Tensor is registered as {bundle.manifest.entry}")
         raise BuildFailed(Verdict(not_checked=(gap,)), "")
 
