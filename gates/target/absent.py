@@ -1,6 +1,5 @@
 """Names that the catalogue gives to other targets only."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
 
@@ -24,10 +23,9 @@ _DECLARED_ANYWAY = ("asc_set_atomic_",)
 @cache
 def _lacking(target: str) -> frozenset[str]:
     """Names that no scope has on the target. Those in lower case may be the C library's, unless they are marked."""
-    targets: dict[str, set[str]] = defaultdict(set)
-    for name, row in api_names().items():
-        targets[name.rpartition("::")[2]].update(row.targets)
-    rows = (row for row in api_names().values() if target not in targets[row.name.rpartition("::")[2]])
+    present = {name.rpartition("::")[2] for name, row in api_names().items() if target in row.targets}
+    rows = [row for row in api_names().values() if target not in row.targets]
+    rows = [row for row in rows if row.name.rpartition("::")[2] not in present]
     if target == "a5":
         calls = {row.name for row in rows if row.name.startswith("asc_") and not row.name.startswith(_DECLARED_ANYWAY)}
         return frozenset(calls - removed.NAMES)

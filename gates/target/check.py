@@ -15,6 +15,7 @@ class Check:
     """`judge` is given a unit's uses of `words`, of those whose text passes `screen`, dead ones among them.
 
     It is left out of a unit that says none of `needs`. With `once`, one warning is all that it gives for a file.
+    `together` means that its uses are judged against each other.
     """
 
     words: Collection[str]
@@ -23,6 +24,7 @@ class Check:
     screen: Callable[[Site, Survey], bool] = lambda site, survey: True
     once: bool = False
     uncalled_too: bool = False
+    together: bool = False
 
     @cached_property
     def spellings(self) -> frozenset[bytes]:

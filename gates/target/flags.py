@@ -67,16 +67,24 @@ def _may_be_on_cube(site: Site, survey: Survey) -> bool:
 
 
 def _modes(uses: Sequence[Use], report: Report) -> None:
+    if len({use.site.spelled[0].partition(b",")[0].strip() for use in uses}) == 1:
+        return
     calls = [use for use in uses if use.site.arguments and not use.site.is_member]
     setters = [(use, next(iter(use.types), None)) for use in calls if use.word == "CrossCoreSetFlag"]
+    if not all(isinstance(kind, int) for _, kind in setters):
+        return
     for use in (use for use in calls if use.word == "CrossCoreWaitFlag"):
         mode = next(iter(use.types), 0)
-        if all(kind == mode or (not use.types and kind != _ONE_PEER) for _, kind in setters):
+        if not isinstance(mode, int) or all(
+            kind == mode or (not use.types and kind != _ONE_PEER) for _, kind in setters
+        ):
+            continue
+        if any(kind == mode and other.site.spelled[1] == use.site.spelled[1] for other, kind in setters):
             continue
         may_set = [
             (other, kind) for other, kind in setters if _may_meet(use.argument(0), other.argument(0)) and other.running
         ]
-        if not isinstance(mode, int) or not may_set or any(not isinstance(kind, int) for _, kind in may_set):
+        if not may_set:
             continue
         setter, kind = may_set[0]
         if all((each == _ONE_PEER) != (mode == _ONE_PEER) for _, each in may_set):
@@ -117,5 +125,5 @@ CHECKS = (
     Check(
         ("SetFlag", "WaitFlag", "CrossCoreSetFlag", "CrossCoreWaitFlag"), each_call(_on_cube), screen=_may_be_on_cube
     ),
-    Check(("CrossCoreSetFlag", "CrossCoreWaitFlag"), _modes),
+    Check(("CrossCoreSetFlag", "CrossCoreWaitFlag"), _modes, together=True),
 )

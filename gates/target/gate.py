@@ -21,6 +21,8 @@ from opspec.call import Call
 from opspec.task import Task
 
 SOURCE, HEADER, PATHS = "source", "header", "data paths"
+# After this many looks, a place that is clean in one build of a large operator is not looked at in the others.
+LOOKS_IN_EACH_BUILD = 60
 # Each step works out one name or tries one function, in about 50 microseconds.
 STEPS_TO_CONFIRM, STEPS_TO_DECIDE = 200_000, 2000
 _REMEDY = "Name its folder with --include, or as `include` in port.toml"
@@ -89,7 +91,8 @@ class _Review:
         self._target, self._program = target, Program()
         self.report = Report()
         self.gaps: dict[str, NotChecked] = {}
-        self._warned: set[tuple[Check, frozenset[str]]] = set()
+        self._settled: set[object] = set()
+        self._looks = 0
         self._to_confirm, self._to_decide = STEPS_TO_CONFIRM, STEPS_TO_DECIDE
 
     def judge(self, unit: Unit, roots: Sequence[Definition]) -> None:
@@ -121,16 +124,19 @@ class _Review:
         if check.needs and not any(map(survey.symbols.says, check.needs)):
             return
         sites = survey.sites(check.spellings, uncalled_too=check.uncalled_too)
-        if not check.once:
-            check.judge(
-                [survey.use(site) for site in sites if check.screen(site, survey) and site.is_sound], self.report
-            )
+        if check.together:
+            check.judge([survey.use(site) for site in sites if site.is_sound], self.report)
             return
         for site in sites:
-            key, before = (check, frozenset(site.definition.piece.files)), self.report.warnings_given
-            if key not in self._warned and check.screen(site, survey) and site.is_sound:
-                check.judge([survey.use(site)], self.report)
-                self._warned |= {key} if self.report.warnings_given > before else set()
+            key = (check, frozenset(site.definition.piece.files) if check.once else site)
+            if key in self._settled or self.report.blocks(site) or not check.screen(site, survey) or not site.is_sound:
+                continue
+            warnings, remarks = self.report.warnings_given, self.report.remarks
+            check.judge([survey.use(site)], self.report)
+            self._looks += 1
+            is_clean = self.report.remarks == remarks and self._looks > LOOKS_IN_EACH_BUILD
+            if self.report.warnings_given > warnings if check.once else is_clean:
+                self._settled.add(key)
 
     def _confirm(self, survey: Survey) -> None:
         if suspected := self.report.suspected:

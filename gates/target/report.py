@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from kernelsrc.device.sites import Site
 from kernelsrc.device.uses import Use
 from kernelsrc.findings import Finding, Place, Rule
+from kernelsrc.pieces import Definition
 
 CARD = "target-differences"
 
@@ -29,9 +30,11 @@ class Report:
         self.first_look = True
         self.suspected: dict[Site, list[Fault]] = {}
         self.undecided: set[Site] = set()
-        self.warnings_given = 0
+        self.warnings_given = self.remarks = 0
+        self._blocked: set[tuple[Definition, int]] = set()
 
     def fault(self, use: Use, message: str, related: tuple[Place, ...] = ()) -> None:
+        self.remarks += 1
         fault = Fault(use.place, message, related)
         if not self.first_look:
             self.confirm(use, fault)
@@ -44,12 +47,18 @@ class Report:
             self.warn(fault.place, fault.message, f"If {use.running.doubt}: {fault.message}")
         else:
             self.error(fault.place, fault.message, fault.related)
+            self._blocked.add((use.site.definition, use.site.offset))
+
+    def blocks(self, site: Site) -> bool:
+        return (site.definition, site.offset) in self._blocked
 
     def defer(self, use: Use) -> None:
+        self.remarks += 1
         if self.first_look and use.running:
             self.undecided.add(use.site)
 
     def caution(self, use: Use, item: str, message: str) -> None:
+        self.remarks += 1
         if use.running and use.is_toolkits:
             self.warnings_given += 1
             self.warn(use.place, item, message)
