@@ -1,9 +1,10 @@
 """A bundle's C++ as syntax trees, read once for all the gates."""
 
 import gc
+import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kernelsrc.bundle import Bundle
 from kernelsrc.compilers import Side, differs_by_side
@@ -11,7 +12,7 @@ from kernelsrc.directives import Directive, Run, Unreadable
 from kernelsrc.findings import Place
 from kernelsrc.includes import Includes
 from kernelsrc.pieces import Piece, Pieces
-from kernelsrc.preprocess import Preprocessor
+from kernelsrc.preprocess import Memo, Preprocessor
 from kernelsrc.shield import words
 from kernelsrc.syntax import DEVICE_QUALIFIERS
 from kernelsrc.tree import HEADERS, SOURCES
@@ -20,6 +21,7 @@ from portio.errors import InputError
 from portio.text import read_text
 
 _KEPT = 2
+_SHARED_BYTES = 4 << 20
 _DEVICE: tuple[Side, ...] = ("vector", "cube")
 _EVERY_SIDE: tuple[Side, ...] = (*_DEVICE, "host")
 _DEVICE_WORDS = frozenset(word.encode() for word in DEVICE_QUALIFIERS)
@@ -33,19 +35,31 @@ class Parsed:
     failures: dict[str, Unreadable]
 
 
+@dataclass
+class Shared:
+    """What has been read, for the next operator that includes the same headers."""
+
+    memo: Memo = field(default_factory=Memo)
+    pieces: Pieces = field(default_factory=Pieces)
+
+
 _recent: dict[tuple[object, ...], Parsed] = {}
+_shared = [Shared()]
+_lock = threading.Lock()
 
 
 def parse_bundle(bundle: Bundle, npu_arch: int) -> Parsed:
     """Each source file, then each header that stands alone. The same bundle gives the same object."""
     key = (bundle.root, bundle.sha256, bundle.layout.model_dump_json(), bundle.manifest.tests, npu_arch)
-    if (parsed := _recent.get(key)) is None:
-        with _without_collection():
-            parsed = _parse(bundle, npu_arch)
-        for old in list(_recent)[: 1 - _KEPT]:
-            _recent.pop(old, None)
-        _recent[key] = parsed
-    return parsed
+    with _lock:
+        if key not in _recent:
+            if _shared[0].pieces.size > _SHARED_BYTES:
+                _shared[0] = Shared()
+            for old in list(_recent)[: 1 - _KEPT]:
+                del _recent[old]
+            with _without_collection():
+                _recent[key] = _parse(bundle, npu_arch)
+        return _recent[key]
 
 
 @contextmanager
@@ -68,7 +82,7 @@ def _parse(bundle: Bundle, npu_arch: int) -> Parsed:
             raise Unreadable(Place(file=file, line=1), error.cause) from error
 
     layout, tests = bundle.layout, set(bundle.manifest.tests)
-    reader = Reader(bundle.files, read, npu_arch, layout.defines, layout.include_folders)
+    reader = Reader(bundle.files, read, npu_arch, layout.defines, layout.include_folders, _shared[0])
     headers = [file for file in bundle.files if file.lower().endswith(HEADERS)]
     if layout.form == "bundle":
         sources = [file for file in bundle.files if file.lower().endswith(SOURCES)]
@@ -109,9 +123,11 @@ class Reader:
         npu_arch: int,
         defines: Mapping[str, str] | None = None,
         include_folders: Sequence[str] = (),
+        shared: Shared | None = None,
     ) -> None:
-        self._source = Preprocessor(Includes(files, include_folders), read, npu_arch, defines or {})
-        self._pieces = Pieces()
+        shared = shared or Shared()
+        self._source = Preprocessor(Includes(files, include_folders), read, npu_arch, defines or {}, shared.memo)
+        self._pieces = shared.pieces
         self._units: list[Unit] = []
         self._failures: list[Unreadable] = []
 

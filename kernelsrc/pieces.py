@@ -218,13 +218,14 @@ def _too_deep(code: bytes) -> int:
 
 
 class Pieces:
-    """The pieces of all of an operator's units."""
+    """The pieces of many units. `size` is how many bytes they hold."""
 
     def __init__(self) -> None:
         self._of_runs: dict[tuple[Run, ...], list[Piece]] = {}
         self._known: dict[tuple[bytes, tuple[str, ...], bool, Origins], Piece] = {}
         self._in_order: list[Piece] = []
         self._first_rows = [1]
+        self.size = 0
 
     def cut(self, runs: Sequence[Run]) -> list[Piece]:
         found = []
@@ -250,6 +251,7 @@ class Pieces:
             own = ((0, file, line + row - first), *((begin - row, file, line) for begin, file, line in later))
             if (key := (part, scope, hidden, own)) not in self._known:
                 self._known[key] = Piece(*key, self._first_rows[-1])
+                self.size += len(part)
                 self._in_order.append(self._known[key])
                 self._first_rows.append(self._first_rows[-1] + height + 1)
             found.append(self._known[key])

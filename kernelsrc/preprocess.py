@@ -15,7 +15,7 @@ from kernelsrc.includes import Includes
 from kernelsrc.macros import Expander, Macro, MacroError, Unclosed, define
 from kernelsrc.shield import shield, unshield, words
 
-__all__ = ["Expansion", "Preprocessor", "Unreadable"]
+__all__ = ["Expansion", "Memo", "Preprocessor", "Unreadable"]
 
 MAX_CONFIGURATIONS = 512
 MAX_INCLUDE_DEPTH = 100
@@ -68,17 +68,30 @@ def _given(name: str, body: str) -> tuple[bytes, Macro]:
     return define(shield(f"{name} {body}"))
 
 
+@dataclass
+class Memo:
+    """Scans and expansions. They depend only on their text and macros, so operators that share a header share these."""
+
+    scans: dict[tuple[str, str], list[Run | Directive]] = field(default_factory=dict)
+    expanded: dict[Run, list[_Expanded]] = field(default_factory=lambda: defaultdict(list))
+    joined: dict[tuple[Run, ...], Run] = field(default_factory=dict)
+
+
 class Preprocessor:
     """Scans each file once, and expands each run once for each meaning that it has, however many units hold it."""
 
     def __init__(
-        self, includes: Includes, read: Callable[[str], str], npu_arch: int, defines: Mapping[str, str]
+        self,
+        includes: Includes,
+        read: Callable[[str], str],
+        npu_arch: int,
+        defines: Mapping[str, str],
+        memo: Memo | None = None,
     ) -> None:
         self.includes, self._read, self.npu_arch, self.defines = includes, read, npu_arch, defines
-        self._items: dict[str, list[Run | Directive] | Unreadable] = {}
-        self._expanded: dict[Run, list[_Expanded]] = defaultdict(list)
         self.flag_tests: dict[tuple[bytes, Side], Test] = {}
-        self._joined: dict[tuple[Run, ...], Run] = {}
+        self._items: dict[str, list[Run | Directive] | Unreadable] = {}
+        self._memo = memo or Memo()
 
     def expansions(self, file: str, side: Side) -> Iterator[Expansion]:
         """Preprocess `file` often enough to take each branch that a build flag or an outside header could choose.
@@ -113,7 +126,9 @@ class Preprocessor:
         """Raises Unreadable."""
         if file not in self._items:
             try:
-                self._items[file] = scan(file, self._read(file))
+                if (key := (file, self._read(file))) not in self._memo.scans:
+                    self._memo.scans[key] = scan(*key)
+                self._items[file] = self._memo.scans[key]
             except Unreadable as failure:
                 self._items[file] = failure
         if isinstance(found := self._items[file], Unreadable):
@@ -122,17 +137,17 @@ class Preprocessor:
 
     def joined(self, runs: tuple[Run, ...]) -> Run:
         """Runs of one file as one, with empty lines for what stood between them."""
-        if runs not in self._joined:
+        if runs not in self._memo.joined:
             code, line = bytearray(), runs[0].line
             for run in runs:
                 code += b"\n" * (run.line - line) + run.code
                 line = run.line + run.code.count(b"\n")
-            self._joined[runs] = Run(runs[0].file, runs[0].line, bytes(code))
-        return self._joined[runs]
+            self._memo.joined[runs] = Run(runs[0].file, runs[0].line, bytes(code))
+        return self._memo.joined[runs]
 
     def expand(self, run: Run, macros: Mapping[bytes, Macro]) -> Run:
         """Raises Unreadable."""
-        known = self._expanded[run]
+        known = self._memo.expanded[run]
         for each in known:
             if each.used.items() <= macros.items() and macros.keys().isdisjoint(each.plain):
                 return each.run

@@ -1,7 +1,7 @@
 """Source as ASCII bytes in which a plain search finds only code.
 
-Comments are gone, and each byte inside a literal has its top bit set. A line end that does not end a logical line,
-as after a backslash or inside a comment, is `SPLICE`.
+Comments and indentation are gone, and each byte inside a literal has its top bit set. A line end that does not end
+a logical line, as after a backslash or inside a comment, is `SPLICE`.
 """
 
 import re
@@ -22,6 +22,7 @@ _NOT_CODE = re.compile(
     rb"|'(?:(?<![0-9]')|(?<=u8'))(?:[^'\\\n]{1,4}|\\.[^'\n]{0,9})'",
     re.DOTALL,
 )
+_INDENT = re.compile(rb"\n[ \t]+")
 _SPLICED = re.compile(rb"\x01[\x01\w]*")
 
 
@@ -58,7 +59,7 @@ def shield(source: str) -> bytes:
         code = b"".join([*parts, _narrow(data[at:])])
     if b"\0" in data or len(code.translate(None, _CONTROL)) + code.count(SPLICE) != len(code):
         raise NotText(1, "this is binary data, and not source")
-    return code.replace(b"\x1a", b" ")
+    return _INDENT.sub(b"\n", code.replace(b"\x1a", b" "))
 
 
 def _narrow(code: bytes) -> bytes:

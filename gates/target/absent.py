@@ -50,4 +50,4 @@ def _judge(target: str, uses: Sequence[Use], report: Report) -> None:
 
 
 def check(target: str) -> Check:
-    return Check(_lacking(target), partial(_judge, target))
+    return Check(_lacking(target), partial(_judge, target), together=True)

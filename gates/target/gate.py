@@ -24,7 +24,9 @@ SOURCE, HEADER, PATHS = "source", "header", "data paths"
 # After this many looks, a place that is clean in one build of a large operator is not looked at in the others.
 LOOKS_IN_EACH_BUILD = 60
 # Each step works out one name or tries one function, in about 50 microseconds.
-STEPS_TO_CONFIRM, STEPS_TO_DECIDE = 200_000, 2000
+STEPS_TO_CONFIRM = 200_000
+# A large operator has spent most of its time on being parsed.
+STEPS_TO_DECIDE, STEPS_TO_DECIDE_IF_LARGE, LARGE_BYTES = 10_000, 1500, 60_000
 _REMEDY = "Name its folder with --include, or as `include` in port.toml"
 
 
@@ -37,8 +39,9 @@ class TargetGate:
         tests = set(bundle.manifest.tests) - set(bundle.manifest.binding)
         units = [unit for unit in parsed.units if unit.file not in tests]
         gaps = [NotChecked(check=SOURCE, reason=str(why)) for file, why in parsed.failures.items() if file not in tests]
-        review = _Review(target)
         roots = _roots([unit for unit in units if unit.sides != {"host"}])
+        size = sum(len(piece.code) for piece in {piece for unit, own in roots.items() if own for piece in unit.pieces})
+        review = _Review(target, STEPS_TO_DECIDE if size < LARGE_BYTES else STEPS_TO_DECIDE_IF_LARGE)
         for unit, own in roots.items():
             try:
                 review.judge(unit, own)
@@ -87,13 +90,13 @@ def _checks(target: str) -> tuple[tuple[Check, ...], tuple[Check, ...]]:
 class _Review:
     """Suspects are found in a first look at each function. Only the calls that lead to one are followed."""
 
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, steps_to_decide: int) -> None:
         self._target, self._program = target, Program()
         self.report = Report()
         self.gaps: dict[str, NotChecked] = {}
         self._settled: set[object] = set()
         self._looks = 0
-        self._to_confirm, self._to_decide = STEPS_TO_CONFIRM, STEPS_TO_DECIDE
+        self._to_confirm, self._to_decide = STEPS_TO_CONFIRM, steps_to_decide
 
     def judge(self, unit: Unit, roots: Sequence[Definition]) -> None:
         for place, why in unit.refusals:
