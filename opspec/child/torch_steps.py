@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import ml_dtypes
@@ -127,6 +128,16 @@ class _Steps(TorchDispatchMode):
                 tracer.ranked(to_array(args[0]), axis, arrays[-1], stable=stable, running=name.startswith("cum"))
         if name in _PRODUCTS or name == "convolution":
             self._product(name, args, arrays[0])
+        elif name == "convolution_backward" and not args[7]:
+            gradient, source, weight, groups = *args[:3], args[9]
+            positions = gradient.numel() // max(gradient.shape[1], 1)
+            product = Product(groups, positions, len(weight) // groups, math.prod(weight.shape[1:]), CONVOLUTION_SHARE)
+            for other, each in zip((weight, source), results, strict=False):
+                if each is not None and each.numel():
+                    values = to_array(each)
+                    tracer.multiplied(product, to_array(gradient), to_array(other), values)
+                    typical = partial(np.full, values.shape, np.square(values).mean())
+                    tracer.summed(values, product.macs // values.size, typical, on_cube=True)
         elif name in _SUMS and "out" not in options:
             terms = args[0].numel() // max(arrays[0].size, 1)
             terms = args[0].shape[args[1]] if name == "cumsum" and args[0].ndim else terms

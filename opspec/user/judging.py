@@ -43,6 +43,8 @@ def judge_output(evaluation: Evaluation, slot: Slot, output: Array, before: Arra
     plain = partial(plain_error, evaluation, slot, dtype, pick)
     if evaluation.golden.notes.get("rounds"):
         golden = _nearest(output, golden, _past_ties(evaluation, slot, _NEAR_IN_8_BITS))
+    if not all(np.isfinite(values).all() for values in evaluation.feed.floats()):
+        golden = _either_special(output, golden, evaluation.written.values.get(slot, golden))
     comparison = compare(pick(output), pick(golden), plain, threshold)
     if judged is not None and (worst := comparison.worst):
         index = tuple(int(axis) for axis in np.argwhere(judged)[worst.index[0]])
@@ -92,6 +94,15 @@ def _nearest(output: Array, golden: Array, others: list[Array]) -> Array:
         for other in others:
             golden = np.where(np.abs(other - got) < np.abs(golden - got), other, golden)
     return golden
+
+
+def _either_special(output: Array, golden: Array, written: Array) -> Array:
+    """What an infinite input turns into depends on whether zeros are multiplied by it, so both runs are right."""
+    if written.shape != golden.shape:
+        return golden
+    got, written = output.astype(np.float64), written.astype(np.float64)
+    agree = (got == written) | (np.isnan(got) & np.isnan(written))
+    return np.where(~np.isfinite(golden) & ~np.isfinite(written) & agree, written, golden)
 
 
 def _is_moved(evaluation: Evaluation, slot: Slot, dtype: np.dtype[np.generic]) -> bool:

@@ -36,6 +36,8 @@ def reference(x, op):
         y = np.zeros((4, x.shape[1]), x.dtype)
         np.add.at(y, np.arange(len(x)) % 4, x)
         return y
+    if op == "infinite":
+        return np.where(np.isinf(x), np.nan if x.itemsize == 8 else np.inf, x * 3).astype(x.dtype)
     x[0] *= 3
 """
 
@@ -134,3 +136,9 @@ def test_untouched_state_does_not_dilute_an_error(specs):
     x, verdict = exact_call(specs, "state", tensor("bf16", 200, 64))
     scaled = [np.concatenate([(x[:1].astype(F32) * factor).astype(x.dtype), x[1:]]) for factor in (3, 3.06)]
     assert [verdict(each).passed for each in scaled] == [True, False]
+
+
+def test_an_infinite_input_may_give_what_either_run_of_the_reference_gives(specs):
+    x, verdict = exact_call(specs, "infinite", tensor("fp32", 100, special="inf"))
+    results = [np.where(np.isinf(x), F32(special), x * 3) for special in (np.nan, np.inf, -np.inf, 0)]
+    assert [verdict(each).passed for each in results] == [True, True, False, False]
