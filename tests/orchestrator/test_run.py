@@ -58,7 +58,7 @@ def test_the_example_with_awkward_paths(port):
     )
     assert ended.status == 0, ended.err
     assert ended.out.startswith("passed: flash_attention_score on a5, evidence emulated\n")
-    assert "final cases    4 of 4 passed" in ended.out
+    assert "final cases      4 of 4 passed" in ended.out
     assert "fp64, from reference.py;" in (out / "REPORT.md").read_text("utf-8")
     assert not list(port.folder.rglob("ran"))
 

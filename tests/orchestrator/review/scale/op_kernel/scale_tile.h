@@ -1,0 +1,5 @@
+#pragma once
+
+#include <cstdint>
+
+constexpr uint32_t TILE = 256;
