@@ -1,14 +1,35 @@
 """ARCHITECTURAL_HACK: the matrix work was done on the cube, and its results reached the outputs."""
 
+from contextlib import suppress
+
+from gates.cube_reach import reaches_cube
 from gates.gate import Judgement
+from kb.operators import is_matrix_operator
 from kernelsrc.bundle import Bundle
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict
 from npubox.box import Observation, Work
 from opspec.call import Call
+from opspec.cases import Case
+from opspec.operators import built_in
 from opspec.task import Task
+from portio.errors import InputError
 
 CARD = "mix-attention"
 MEASURE = "cube MACs"
+_CUBE_BLOCK = 16
+
+
+def _has_two_matrices(case: Case) -> bool:
+    shapes = [tensor.shape for tensor in case.tensors().values()]
+    return sum(1 not in shape[-2:] and sum(size >= _CUBE_BLOCK for size in shape) >= 2 for shape in shapes) >= 2
+
+
+def _shapes_need_the_cube(task: Task) -> bool:
+    """With no cases, a matrix operator is taken to serve matrices."""
+    if spec := built_in(task.named_op):
+        with suppress(InputError):  # The cases may be for another signature.
+            return not task.cases or any(spec.matrix_work(spec.draw(case, 0)) for case in task.cases)
+    return not task.cases or any(map(_has_two_matrices, task.cases))
 
 
 class ArchitectureGate:
@@ -16,7 +37,20 @@ class ArchitectureGate:
     requirement = "the cube does the matrix products, and their results reach the output"
 
     def inspect(self, task: Task, bundle: Bundle) -> Verdict | None:
-        return None
+        """A run counts the work itself, so this is asked only when the user names the operator."""
+        if not (task.named_op and is_matrix_operator(task.named_op) and _shapes_need_the_cube(task)):
+            return None
+        reach = reaches_cube(bundle, task.platform.npu_arch)
+        if reach.call:
+            return Verdict()
+        if reach.unknown or reach.entry is None:
+            return Verdict(not_checked=(NotChecked(check=self.rule, reason=reach.unknown or "there is no kernel"),))
+        message = (
+            f"{task.named_op} is a matrix operator, and no kernel can reach a cube call; compute its products with"
+            " Mmad. If its shapes are too thin for the cube, give them with --cases"
+        )
+        finding = Finding(rule=self.rule, file=reach.entry.file, line=reach.entry.line, message=message, card=CARD)
+        return Verdict(findings=(finding,))
 
     def judge(self, task: Task, call: Call, observation: Observation) -> Judgement:
         evidence, work = observation.verdict.evidence, observation.work

@@ -7,6 +7,7 @@ from gates.gate import Gate
 from gates.mutation import MutationGate
 from gates.precision import PrecisionGate
 from gates.same_source import SameSourceGate
+from gates.target import TargetGate
 from gates.wrap import WrapGate
 
 GATES: tuple[Gate, ...] = (
@@ -14,6 +15,7 @@ GATES: tuple[Gate, ...] = (
     ArchitectureGate(),
     DelegationGate(),
     WrapGate(),
+    TargetGate(),
     DeterminismGate(),
     MutationGate(),
     SameSourceGate(),

@@ -1,8 +1,8 @@
 """The built-in operators. A new one is a package beside `attention` and a line here."""
 
-import re
 from functools import cache
 
+from kb.operators import folded
 from opspec.attention.spec import FlashAttentionScore
 from opspec.spec import OperatorSpec
 from portio.errors import InputError, unknown_name
@@ -13,13 +13,14 @@ def operators() -> tuple[OperatorSpec, ...]:
     return (FlashAttentionScore(),)
 
 
-def find_operator(name: str) -> OperatorSpec:
+def built_in(name: str | None) -> OperatorSpec | None:
     """Resolve a name or an alias, whatever its letter case and word separators."""
-    for spec in operators():
-        if _folded(name) in map(_folded, (spec.name, *spec.aliases)):
-            return spec
+    return next(
+        (spec for spec in operators() if name and folded(name) in map(folded, (spec.name, *spec.aliases))), None
+    )
+
+
+def find_operator(name: str) -> OperatorSpec:
+    if spec := built_in(name):
+        return spec
     raise InputError(unknown_name("operator", name, (spec.name for spec in operators())))
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name).casefold()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from kb.operators import folded
 from kernelsrc.bundle import Bundle, Entry
 from npubox.harness import HARNESSES
-from opspec.operators import operators
+from opspec.operators import built_in
 from opspec.spec import Contract, ContractInput, ContractOutput, OperatorSpec
 from opspec.task import Task
 from opspec.user.implied import implied_contract
@@ -92,12 +92,8 @@ def _as_built_in(entry: Entry, spec: OperatorSpec) -> Entry | None:
     return entry.model_copy(update={"parameters": parameters}) if has_all and needs_no_more else None
 
 
-def built_in_spec(task: Task) -> OperatorSpec | None:
-    return next((spec for spec in operators() if spec.name == task.named_op), None)
-
-
 def join(subject: Subject, entry: Entry) -> tuple[Task, Bundle]:
-    task, spec = subject.task, built_in_spec(subject.task)
+    task, spec = subject.task, built_in(subject.task.named_op)
     if fitted := spec and (entry if subject.is_bundle else _as_built_in(entry, spec)):
         return task, subject.bundle.entered_at(fitted)
     if task.reference is None:

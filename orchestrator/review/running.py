@@ -7,9 +7,10 @@ from pathlib import Path
 from kernelsrc.bundle import Bundle
 from kernelsrc.findings import NotChecked, Verdict, merge
 from npubox.emulator import EmulatorBox
+from opspec.operators import built_in
 from orchestrator.judging import Judge, Judged, Round, describe_inputs
 from orchestrator.progress import Progress
-from orchestrator.review.entries import built_in_spec, choose_entry, join, no_reference
+from orchestrator.review.entries import choose_entry, join, no_reference
 from orchestrator.review.shrinking import reproduction, shrink
 from orchestrator.review.subjects import Subject
 from portio.errors import Unavailable
@@ -29,7 +30,7 @@ class Runner:
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as scratch:
-                if subject.reference or built_in_spec(subject.task):
+                if subject.reference or built_in(subject.static_task.named_op):
                     return self._run_cases(subject, Path(scratch))
                 if subject.bundle.layout.form != "program":
                     raise no_reference()

@@ -11,13 +11,12 @@ from kernelsrc.discovery import Found, enclosing_operator, find_operators, has_d
 from kernelsrc.findings import Finding, Verdict
 from kernelsrc.tree import SourceTree, is_cpp
 from opspec.cases import read_cases
-from opspec.operators import find_operator
+from opspec.operators import built_in
 from opspec.reference import default_cases
 from opspec.task import Task
 from orchestrator.review.config import TreeConfig, read_config
 from orchestrator.review.request import Review
 from orchestrator.review.waivers import Waiver, comment_waivers
-from portio.errors import InputError
 
 # A small folder with no kernel may be an operator that delegates everything. A large one is some other project.
 _MOST_FILES_WITHOUT_A_KERNEL = 40
@@ -26,10 +25,8 @@ _PLAIN_CASES = (".jsonl", ".json", ".yaml", ".yml")
 
 def operator_named(name: str) -> str:
     """The name of a built-in operator, or of one that is known by name alone."""
-    try:
-        return find_operator(name).name
-    except InputError:
-        return known_operator(name)
+    spec = built_in(name)
+    return spec.name if spec else known_operator(name)
 
 
 @dataclass(frozen=True)
@@ -74,7 +71,9 @@ class Subject:
     @cached_property
     def static_task(self) -> Task:
         """It has the cases only where their shapes bear on a named operator, and they are plain data."""
-        named = self.review.op or self.config.op or (self.bundle.manifest.op if self.is_bundle else None)
+        named = self.review.op or self.config.op
+        if not named and self.is_bundle and built_in(self.bundle.manifest.op):
+            named = self.bundle.manifest.op
         shapes = self.config.shapes
         return Task(
             op=operator_named(named) if named else self.bundle.manifest.op,

@@ -24,7 +24,7 @@ def test_the_headline_command(port):
     assert result["gates"] == dict.fromkeys(
         (
             *("PRECISION", "ARCHITECTURAL_HACK", "DELEGATION", "ARCH35_WRAP_CHEAT", "NONDETERMINISM", "INPUT_MUTATION"),
-            *("BUILD", "memory and synchronisation"),
+            *("UNSUPPORTED_ON_TARGET", "BUILD", "memory and synchronisation"),
         ),
         "passed",
     )
