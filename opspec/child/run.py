@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from opspec.child import numpy_steps
@@ -78,7 +77,7 @@ def _cast(value: Any, floats: str | None) -> Any:
         return [_cast(member, floats) for member in value]
     if not isinstance(value, np.ndarray):
         return value
-    is_float = value.dtype.kind == "f" or value.dtype == ml_dtypes.bfloat16
+    is_float = value.dtype.kind == "f" or value.dtype.name == "bfloat16"
     return value.astype(floats if floats and is_float else value.dtype)
 
 

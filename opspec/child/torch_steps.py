@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from opspec.child.products import CONVOLUTION_SHARE, Product, matmul_product
 from opspec.child.tracer import Array, NeedsItsDtypes, Tracer
+from opspec.child.wire import named_dtype
 
 _MOVES = {"_to_copy", "copy", "clone", "cat", "stack", "where", "index", "index_select", "gather", "scatter", "take"}
 _MOVES |= {"index_put", "_index_put_impl", "index_copy", "index_fill", "masked_fill", "masked_select", "masked_scatter"}
@@ -32,7 +32,7 @@ _STATISTICS = ("norm", "softmax", "var", "std", "avg_pool")
 
 
 def to_tensor(values: Array) -> torch.Tensor:
-    if values.dtype == ml_dtypes.bfloat16:
+    if values.dtype.name == "bfloat16":
         return torch.from_numpy(values.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(values)
 
@@ -41,7 +41,7 @@ def to_array(tensor: torch.Tensor) -> Array:
     """It shares the tensor's memory."""
     tensor = tensor.detach().resolve_neg()
     if tensor.dtype == torch.bfloat16:
-        return np.asarray(tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16))
+        return np.asarray(tensor.view(torch.int16).numpy().view(named_dtype("bfloat16")))
     return tensor.numpy()
 
 

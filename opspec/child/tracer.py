@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from opspec.child.products import Product, Products
 from opspec.child.rankings import Ranking
+from opspec.child.wire import named_dtype
 
 Array = NDArray[Any]
 
@@ -124,7 +124,7 @@ class Tracer:
         if not self.tilt or values.dtype != np.float64:
             return values
         finite = values[np.isfinite(values)]
-        narrowest = (np.float16, ml_dtypes.bfloat16) if "float16" in self.widened else (np.float32,)
+        narrowest = (np.float16, named_dtype("bfloat16")) if "float16" in self.widened else (np.float32,)
         # An input that is truncated as it came has no error that could carry it over a whole number.
         if not to_nearest and any(np.array_equal(finite, finite.astype(dtype).astype(float)) for dtype in narrowest):
             return values
