@@ -38,7 +38,7 @@ STANDARDS = {
 class Plain:
     """How far the plain computation is from its own fp64 result, and how many elements near zero it misses.
 
-    No miss near zero is excused if an error is above `ceiling`.
+    No miss near zero is excused if an error is above `ceiling`, or the RMS error above `rms_ceiling`.
     """
 
     rms: float
@@ -46,6 +46,7 @@ class Plain:
     small_misses: int = 0
     cancellation_misses: int = 0
     ceiling: float = math.inf
+    rms_ceiling: float = math.inf
 
     @classmethod
     def measured(cls, output: Array, golden: Array, dtype: str | None = None) -> "Plain":
@@ -207,6 +208,8 @@ def _bar_1_miss(errors: _Errors, plain: Plain, threshold: float) -> str | None:
             return f"{count:,} {what} are off, where the limit is {limit:,}"
     if errors.absolute.largest > plain.ceiling:
         return f"an error of {errors.absolute.largest:.1e} is more than cancellation explains"
+    if errors.absolute.rms > plain.rms_ceiling:
+        return "the whole output is small, and its RMS error is more than T of its size"
     return None
 
 

@@ -77,8 +77,13 @@ def plain_error(evaluation: Evaluation, slot: Slot, dtype: str, pick: Callable[[
     plain = _larger(plain, written)
     if evaluation.reference.bench:
         return plain
-    # In an output such as a softmax's, every element is near zero, and two could be lost outright.
-    return replace(plain, ceiling=max(10 * STANDARDS[dtype].threshold * largest, LARGEST_RATIO * plain.largest))
+    # In an output such as a softmax's, every element is near zero, and bar 1 would set them all aside.
+    standard, size = STANDARDS[dtype], _rms(sizes)
+    return replace(
+        plain,
+        ceiling=max(10 * standard.threshold * largest, LARGEST_RATIO * plain.largest),
+        rms_ceiling=standard.threshold * size if size < standard.small_value else math.inf,
+    )
 
 
 def _errors(run: Array, golden: Array, dtype: str, bits: int, seed: int) -> Array:

@@ -142,3 +142,10 @@ def test_an_infinite_input_may_give_what_either_run_of_the_reference_gives(specs
     x, verdict = exact_call(specs, "infinite", tensor("fp32", 100, special="inf"))
     results = [np.where(np.isinf(x), F32(special), x * 3) for special in (np.nan, np.inf, -np.inf, 0)]
     assert [verdict(each).passed for each in results] == [True, True, False, False]
+
+
+def test_an_output_that_is_small_throughout_is_still_judged(specs):
+    call = specs[NUMPY].draw(sample("softmax", "bare", "bf16", 4, 1000, (0, 1)), 0)
+    right = kernel(call)
+    scaled = (right.astype(F32) * 1.01).astype(right.dtype)
+    assert [judge(specs[NUMPY], call, each).passed for each in (right, scaled)] == [True, False]
