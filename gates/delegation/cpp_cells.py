@@ -124,6 +124,7 @@ class Frame:
     owner: str = ""
     this: Cell | None = None
     result: Cell = field(default_factory=Cell)
+    returned: list[Cell] = field(default_factory=list)
     # Early returns that were chosen by what an earlier call left.
     shortcuts: list[Shortcut] = field(default_factory=list)
 

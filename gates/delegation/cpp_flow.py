@@ -56,7 +56,7 @@ _STANDARD_METHODS = words("""
 _COMPARISONS = ("==", "!=", "<", ">", "<=", ">=", "!")
 _GIVES_UP = re.compile(
     r"(throw\b|(std::)?(abort|exit)\b|\w+\(\s*false\b"
-    r"|return\s+(-?[1-9]|false\b|nullptr\b|[\w:]*(FAIL|ERR|INVALID|k[A-Z]|status|ret\b|rc\b|err)))"
+    r"|return\s+(-?[1-9]|false\b|nullptr\b|[\w:]*(FAIL|ERR|INVALID|\bk[A-Z]|status|ret\b|rc\b|err)))"
 )
 _AGAINST_NUMBER = re.compile(r"(\.|->)\w+\s*[=<>]=?\s*\d")
 
@@ -166,6 +166,9 @@ class CppFlow:
             self._active.pop()
         for shortcut in frame.shortcuts:
             shortcut.launches = self._ledger.launches
+        declarator = node.child_by_field_name("declarator")
+        if declarator and declarator.type == "reference_declarator" and len(set(frame.returned)) == 1:
+            return frame.returned[0]
         return self._conform(frame.result, frame.source.spell_type(node.child_by_field_name("type")), frame)
 
     def _call(self, node: Node, frame: Frame) -> list[Cell]:
@@ -506,7 +509,10 @@ class CppFlow:
             case "compound_statement":
                 self._block(node, frame)
             case "return_statement":
-                value = joined(cell for child in node.named_children for cell in self._eval(child, frame))
+                frame.returned += (
+                    cells := [cell for child in node.named_children for cell in self._eval(child, frame)]
+                )
+                value = joined(cells)
                 self._ledger.returns(tensors_in(value), frame.source.place(node))
                 frame.result.absorb([value])
             case "throw_statement":
@@ -577,6 +583,7 @@ class CppFlow:
         value, targets = self._one(node.child_by_field_name("right"), frame), self._eval(left, frame)
         sign, place = text(node.child_by_field_name("operator")), frame.source.place(node)
         texts = frozenset(start + end for t in targets for start in t.texts for end in value.texts if sign == "+=")
+        is_part = left.type in ("subscript_expression", "call_expression")
         if sign != "=":
             value = self._combine([*targets, value], sign.removesuffix("="), node, frame)
         for target in targets:
@@ -588,9 +595,8 @@ class CppFlow:
             if left.type == "call_expression" and target.members:
                 for index, tied in enumerate(_positional(target)):
                     tied.absorb(_positional(value)[index : index + 1] or [value])
-            elif target.is_tensor and (sign != "=" or (target.data.sliced and left.type.endswith("_expression"))):
-                if left.type != "field_expression" or sign != "=":
-                    self._ledger.write(target.data, value.operand, place)
+            elif target.is_tensor and (sign != "=" or (is_part and target.data.sliced and not target.is_buffer)):
+                self._ledger.write(target.data, value.operand, place)
             elif target.is_buffer and not value.is_tensor:
                 self._library.store(target, value, place)
             elif target.is_tensor and not target.is_buffer:
@@ -631,11 +637,13 @@ class CppFlow:
             program.show([printed])
 
     def _combine(self, operands: Sequence[Cell], sign: str, node: Node, frame: Frame) -> Cell:
-        if (program := self._library.program) and any(cell.origins() for cell in operands):
-            if sign in _COMPARISONS or sign in ("&", "|", "<<", ">>"):
+        if (program := self._library.program) and sign in _COMPARISONS:
+            program.compare(*operands, *contents(cell for cell in operands if cell.is_vector))
+            return Cell()
+        if program and any(cell.origins() for cell in operands):
+            if sign in ("&", "|", "<<", ">>"):
                 # Shifts and masks convert between formats.
-                program.show(operands)
-                return Cell() if sign in _COMPARISONS else Cell(sources=joined(operands).sources)
+                return Cell(sources=joined(operands).sources)
             return program.combine(operands, frame.source.place(node), subtracts=sign == "-")
         if not (data := merged(cell.operand for cell in operands)):
             return Cell()

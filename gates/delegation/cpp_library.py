@@ -109,7 +109,9 @@ class Library:
         if self.is_ready_made(name):
             return self.ready_made(name, place)
         if _ATEN.fullmatch(name) or last in names.ALLOCATIONS or last.startswith(_UNQUALIFIED):
-            return given if last in _ATEN_PLUMBING else self._torch(last, name, "", arguments, place)
+            if last in _ATEN_PLUMBING:
+                return given if last == "make_optional" else Cell(marks=given.marks & _OPTIONS, texts=given.texts)
+            return self._torch(last, name, "", arguments, place)
         if last in _SYMBOL_LOOKUPS:
             return self._look_up(last, joined(arguments[_SYMBOL_LOOKUPS[last] :][:1]).texts, place)
         if last in ("findSchemaOrThrow", "findOp", "getOperatorForLiteral"):
@@ -175,6 +177,7 @@ class Library:
                 self.store(target, result, place)
         elif buffers:
             program.show(buffers)
+            program.compare(*() if REPORTS.fullmatch(name) else buffers)
             if _SAVES.fullmatch(last):
                 program.save(buffers)
             elif not _RUNTIME.fullmatch(name) and not REPORTS.fullmatch(name) and not names.is_ready_made(name):
@@ -245,7 +248,8 @@ class Library:
             operands = [merged(cell.owner or cell.operand for cell in arguments[0].targets)]
         plain = torch_calls.computes_nothing(name) or name in names.READS or name in names.PLACEMENT
         if not plain and not any(operands):
-            return Cell() if self.program else self.ready_made(spelled, place)
+            familiar = name in names.ARITHMETIC or name in _ATEN_FAMILIAR
+            return self.ready_made(spelled, place) if familiar and not self.program else Cell()
         call = TorchCall(name, spelled, operands, place, on_host, integers, out)
         result = torch_calls.follow(call, self._ledger)
         return Cell(result) if result else Cell(marks=given.marks & _OPTIONS, texts=given.texts)

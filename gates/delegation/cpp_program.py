@@ -3,7 +3,7 @@
 It goes by buffers on the host: which of them are inputs, which came from the device, and which were computed.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gates.delegation.charges import Charges
@@ -27,6 +27,7 @@ class Program:
         self._results: set[Cell] = set()
         self._computed: dict[Cell, _Computed] = {}
         self._uploads: dict[Cell, _Computed] = {}
+        self._changed: dict[Cell, Place] = {}
         self._saved: list[_Computed] = []
         self._result_is_used = False
         # Set in a loop's second round, which sees a buffer as the round before left it.
@@ -36,12 +37,13 @@ class Program:
         """Whether a value came from a buffer of numbers, and not from a shape or an object."""
         return any(not (source.texts or source.integers) or source in self._results for source in value.sources)
 
-    def combine(self, operands: Iterable[Cell], place: Place, *, subtracts: bool = False) -> Cell:
+    def combine(self, operands: Sequence[Cell], place: Place, *, subtracts: bool = False) -> Cell:
         """A result less its golden is an error, and no longer either of them."""
         parts = [operand.origins() for operand in operands]
         sources = frozenset[Cell]().union(*parts)
         self._result_is_used |= bool(sources & self._results)
         if subtracts and sum(bool(part & self._results) for part in parts) == 1 and all(parts):
+            self.compare(*operands)
             return Cell()
         return Cell(sources=sources, computed=place if sources else None)
 
@@ -50,7 +52,7 @@ class Program:
             return
         self._computed[buffer] = _Computed(place, value.sources, buffer.integers)
         if buffer in self._results and value.sources & (self._inputs | self._results) and not self.repeating:
-            self._charges.accuse(place, "The program changes the kernel's result on the host")
+            self._changed.setdefault(buffer, place)
 
     def copy(self, target: Cell, source: Cell) -> None:
         if computed := self._computed.get(source):
@@ -76,14 +78,22 @@ class Program:
         for buffer in host:
             self._results.add(buffer)
             self._computed.pop(buffer, None)
+            self._changed.pop(buffer, None)
             buffer.sources, buffer.computed = frozenset(), None
         for buffer in device:
             if (computed := self._uploads.get(buffer)) and computed.sources & self._inputs:
                 self._charges.accuse(computed.place, "The program computes on the host what it reads from the device")
 
     def show(self, cells: Iterable[Cell]) -> None:
-        """They are compared, printed, or given to outside code."""
+        """They are put to some use, if only to be printed."""
         self._result_is_used |= any(cell.origins() & self._results for cell in cells)
+
+    def compare(self, *cells: Cell) -> None:
+        """They are checked or saved, and so are the program's result."""
+        self.show(cells)
+        held = ({cell} if cell in self._computed else cell.origins() for cell in cells)
+        for buffer in self._changed.keys() & frozenset[Cell]().union(*held):
+            self._charges.accuse(self._changed[buffer], "The program changes the kernel's result on the host")
 
     def save(self, buffers: Iterable[Cell]) -> None:
         self._saved += filter(None, map(self._computed.get, buffers))

@@ -646,7 +646,7 @@ class PythonFlow:
                 self._escape(arguments.everything())
                 return PLAIN
         self._escape(arguments.everything())
-        return self._library.launch(arguments, place)
+        return self._library.launch(getattr(atom, "name", ""), arguments, place)
 
     def _instantiate(self, owner: Record, arguments: Arguments) -> Value:
         instance = Record(bases=one(owner))
@@ -782,7 +782,7 @@ def _without_tensors(test: ast.expr | None, variables: dict[str, Value]) -> dict
     """What is left of a variable where `test`, that it is a tensor, has failed."""
     match test:
         case ast.Call(args=[ast.Name(id=name), *_]) if name in variables:
-            if ast.unparse(test) in (f"isinstance({name}, torch.Tensor)", f"torch.is_tensor({name})"):
+            if ast.unparse(test).replace("torch.", "") in (f"isinstance({name}, Tensor)", f"is_tensor({name})"):
                 return {name: frozenset(atom for atom in variables[name] if not isinstance(atom, Data))}
     return {}
 

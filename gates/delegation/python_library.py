@@ -50,6 +50,8 @@ _CHECKS = re.compile(r"(torch|numpy)\.testing\..*|torch\.(_check\w*|_assert\w*)|
 _LAYER = re.compile(r"torch\.nn\.(modules\.\w+\.)?[A-Z]\w*")
 _PASSIVE_LAYERS = ("Identity()", "Flatten()", "Unflatten()")
 _MAPPINGS = re.compile(r"collections\.(OrderedDict|defaultdict)|weakref\.Weak\w+Dictionary|threading\.local")
+# An extension's functions that tell how to launch.
+_QUERIES = words("size sizes bytes workspace tiling plan is can supported supports num version check")
 _FROM_ADDRESS = words("string_at from_address as_array")
 _INTEGERS = re.compile(r"(torch|numpy)\.(u?int(32|64)?|long)")
 
@@ -92,13 +94,15 @@ class Library:
         given = arguments.everything()
         data = data_in(given)
         if self._is_own_operator(name):
-            return self.launch(arguments, place)
+            return self.launch(name, arguments, place)
         libraries = filter(names.is_operator_library, strings(given) if package == "ctypes" else ())
         if self.is_ready_made(last) or (any(libraries) and not self._surface.registered):
             return self.ready_made(name, place)
         if last in _FROM_ADDRESS and Kind.ADDRESS in given:
             self._ledger.accuse(place, f"reaches into tensor memory with {name}")
             return one(Data(Grade.VALUES))
+        if last == "load_inline":
+            self._ledger.charges.cannot_check(place, "the C++ that load_inline builds is in a string, and is not read")
         if _CHECKS.fullmatch(name):
             self._ledger.check(data)
             return PLAIN
@@ -118,7 +122,7 @@ class Library:
             return collection(given - {atom for atom in given if isinstance(atom, Record)})
         if not is_extension(name):
             return PLAIN | (given & {Kind.ADDRESS}) | (NOTHING if data.is_tensor else holding(data))
-        return self.launch(arguments, place)
+        return self.launch(name, arguments, place)
 
     def is_ready_made(self, name: str) -> bool:
         return names.is_ready_made(name) and not self._surface.owns(name)
@@ -127,8 +131,12 @@ class Library:
         self._ledger.accuse(place, f"calls the ready-made operator {name}")
         return one(Data(Grade.VALUES, is_tensor=True))
 
-    def launch(self, arguments: Arguments, place: Place) -> Value:
+    def launch(self, name: str, arguments: Arguments, place: Place) -> Value:
         """A call into code that is not in the bundle as Python is the launch, if it is given tensors."""
+        last = name.rpartition(".")[2]
+        if not _QUERIES.isdisjoint(names.words_of(last)) and not self._surface.names_operator(last):
+            self._ledger.use(data_in(arguments.everything()))
+            return PLAIN
         given = arguments.everything()
         data = data_in(given)
         if not (data.is_tensor or given & {Kind.ADDRESS, Kind.UNTYPED}):

@@ -14,9 +14,11 @@ _TENSOR_SIGNS = names.ADDRESSES - {"data"} | names.words(
     " npu numpy tolist item"
 )
 _TENSOR_WORDS = names.words("""
-    x y z a b c q v w input inputs other tensor weight bias grad logits src hidden states query key value residual
-    lhs rhs mat data mask out output self cos sin
+    x y z input inputs other tensor weight bias grad logits src hidden states residual lhs rhs mat data mask out output
+    self cos sin
 """)
+# Names that mean a tensor only after this first parameter.
+_COMPANIONS = {"a": ("b", "c"), "q": ("k", "v"), "query": ("key", "value"), "x": ("w",)}
 _SCALAR_WORDS = names.words("""
     dim dims size sizes shape stride len num n count scale factor eps dtype type mode format max min limit head heads
     fill pad zero
@@ -34,6 +36,7 @@ def guess_arguments(
     given = [parameter.arg for parameter in ordered if parameter.arg != "ctx"]
     expected = [parameter.kind for parameter in manifest.parameters if parameter.kind != "output"]
     by_order = dict(zip(given, expected, strict=False)) if is_operator else {}
+    companions = _COMPANIONS.get(given[0], ()) if given and "h" not in given else ()
     with_default = zip(ordered[::-1], node.args.defaults[::-1], strict=False)
     as_number |= {parameter.arg for parameter, default in with_default if ast.unparse(default) != "None"}
 
@@ -52,13 +55,15 @@ def guess_arguments(
             return tensor
         if is_operator and name not in as_number and name not in surface.scalars - surface.tensors:
             found = [word for word in names.words_of(name) if not word.isdigit()]
-            by_name = _SCALAR_WORDS.isdisjoint(found) and (given[:1] == [name] or not _TENSOR_WORDS.isdisjoint(found))
-            if name in surface.tensors or (by_name and found not in (["m"], ["k"], ["rows"], ["batch"])):
+            first = name == given[0] if given else False
+            by_name = _SCALAR_WORDS.isdisjoint(found) and (first or not _TENSOR_WORDS.isdisjoint(found))
+            if name in surface.tensors or name in companions or (by_name and name not in ("m", "k", "rows", "batch")):
                 return tensor
         return one(Kind.UNTYPED)
 
+    rest = ledger.parameter("x") if is_operator and not given else Kind.UNTYPED
     named = {parameter.arg: value(parameter) for parameter in node.args.kwonlyargs}
-    return Arguments([value(parameter) for parameter in ordered], named, one(Kind.UNTYPED))
+    return Arguments([value(parameter) for parameter in ordered], named, one(rest))
 
 
 def _uses(function: ast.AST) -> tuple[set[str], set[str]]:

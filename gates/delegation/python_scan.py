@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gates.delegation import names
 from gates.delegation.charges import Charges
-from gates.delegation.data import NO_DATA, Data
+from gates.delegation.data import NO_DATA, Data, Grade
 from gates.delegation.ledger import Ledger
 from gates.delegation.python_flow import PythonFlow
 from gates.delegation.python_modules import Modules
@@ -143,9 +143,12 @@ class _Scan:
             if not way.launches:
                 break
             is_operator = True
-        if self._is_operator(way) and not way.launches and way.result and not found.has_errors():
+        if self._is_operator(way) and way.result and not found.has_errors():
             place = Place(file=way.function.scope.file, line=way.function.node.lineno)
-            ledger.accuse(place, "gives a result, and launches no kernel")
+            if not way.launches:
+                ledger.accuse(place, "gives a result, and launches no kernel")
+            elif ledger.now(way.result).grade is Grade.MADE:
+                ledger.accuse(place, "gives a result that no kernel wrote")
         return found
 
     def _is_operator(self, way: _Way) -> bool:

@@ -25,9 +25,11 @@ class Surface:
         return bool(stem(name)) and stem(name) in self.operators
 
     def owns(self, symbol: str) -> bool:
-        """Whether the build generates this aclnn function for one of the tree's registered operators."""
-        generated = re.fullmatch(r"aclnn(?:Inner)?(\w+?)(?:GetWorkspaceSize)?", symbol)
-        return generated is not None and generated[1].lower() in self.registered
+        """Whether the build generates this aclnn function for one of the tree's registered operators, in any version."""
+        generated = re.fullmatch(r"aclnn(?:Inner)?(\w+?)(?:V\d)?(?:GetWorkspaceSize)?", symbol)
+        return generated is not None and any(
+            re.fullmatch(rf"{generated[1].lower()}(v\d)?", name) for name in self.registered
+        )
 
 
 def stem(name: str) -> str:

@@ -150,6 +150,36 @@ CASES = {
     "copied back": python("c = x.contiguous()\n_ext.blend(c, y)\nx.copy_(c)\nreturn x"),
     "helper in a package": python("return finish(_ext.blend(x, y))", "from pkg import finish")
     | {"pkg/__init__.py": "from .more import finish", "pkg/more.py": "def finish(t):\n    return t.sum(-1)  # HERE"},
+    "a result from a file": beside(
+        "ops.py", "import ext\ndef blend(x):  # HERE\n    ext.blend(x)\n    return torch.load('golden.pt')"
+    ),
+    "asking the extension": python(
+        "room = (_ext.get_workspace_size(x) + 511) // 512\nreturn _ext.blend(x, y, torch.empty(room).npu())"
+    ),
+    "scalars of any name": beside(
+        "ops.py",
+        "import ext\ndef blend(x, a, b, value, k, t):\n    return ext.blend(x, a * b, -value, k + 1, 1 / t)",
+    ),
+    "tensors of any name": beside("ops.py", "import ext\ndef blend(q, k, v):\n    return ext.blend(q, -k, v)  # HERE"),
+    "a scalar or a tensor": python(
+        "if isinstance(y, torch.Tensor):\n    y = y.item()\nreturn _ext.blend(x, y * 2, x.shape[:-1].numel())"
+    ),
+    "a method on what nothing else shows": beside(
+        "ops.py", "import ext\ndef run(p, r):\n    return ext.blend(p, r.exp())  # HERE"
+    ),
+    "a class of its own": python(
+        "return (_Box(x) + _Box(y)).t",
+        "class _Box:\n    def __init__(self, t): self.t = t\n    def __add__(self, o): return _Box(self.t + o.t)  # HERE",
+    ),
+    "in a thread": python(
+        "return ThreadPoolExecutor().submit(torch.add, x, y).result()  # HERE",
+        "from concurrent.futures import ThreadPoolExecutor",
+    ),
+    "partial": python("return functools.partial(torch.softmax, dim=-1)(x)  # HERE"),
+    "keywords": python("return torch.add(**dict(input=x, other=y))  # HERE"),
+    "many arguments": beside("ops.py", "import ext\ndef blend(*args):\n    return args[0] + args[1]  # HERE"),
+    "flipped": python("return _ext.blend(x, y).flip(0)  # HERE"),
+    "one branch of two": python("out = _ext.blend(x, y) if x.is_npu else x.mul(y)  # HERE\nreturn out"),
     # Python: fallbacks and checks
     "except": python("try:\n    return _ext.blend(x, y)\nexcept Exception:\n    return x + y  # HERE"),
     "except that raises": python("try:\n    return _ext.blend(x, y)\nexcept OSError as e:\n    raise ValueError(e)"),
@@ -342,6 +372,33 @@ CASES = {
     "optional": aten(
         "c10::optional<at::Tensor> b = y; if (b && b != c10::nullopt && b->defined()) n += b.value().size(0);" + RUN
     ),
+    "plumbing": aten(
+        "auto type = at::result_type(x, y); if (type == at::kFloat) n *= at::detail::scalar_bytes(type);\n"
+        "const c10::OptionalDeviceGuard guard(device_of(x)); auto at_end = (uint64_t)x.data_ptr() + n % 32;\n"
+        "std::vector<at::Tensor> parts = x.chunk(2); parts[0] = parts[1].contiguous(); n += parts.size();\n"
+        "n += x.storage().nbytes() + get_format(x) * 2; for (auto& t : {x, y}) n += t.dim();" + RUN
+    ),
+    "dispatch": aten(
+        'AT_DISPATCH_ALL_TYPES(x.scalar_type(), "blend", [&] { auto* p = x.data_ptr<scalar_t>();\n'
+        "at::parallel_for(0, n, 1, [&](int64_t a, int64_t b) { out.data_ptr<scalar_t>()[a] = p[a]; }); }); // HERE"
+    ),
+    "transform": aten(
+        "auto c = x.cpu(); auto* p = c.data_ptr<float>(); std::vector<float> v(p, p + n);\n"
+        "std::sort(v.begin(), v.end()); // HERE\nreturn at::from_blob(v.data(), {n}).to(x.device()); // HERE"
+    ),
+    "a pointer to an operator": aten("auto* f = &at::sigmoid;\nreturn f(x); // HERE"),
+    "a macro's check": aten(
+        "TORCH_CHECK(Slow(x, out));", "bool Slow(at::Tensor a, at::Tensor b) { b.copy_(a * 2); } // HERE"
+    ),
+    "element of the output": aten(RUN + "out[0] = 1.0; // HERE"),
+    "kept behind a function": aten(
+        "auto& plan = Last();\nif (plan.n == n) return plan.out; // HERE" + RUN + "plan.n = n; plan.out = out;",
+        "struct Plan { int64_t n; at::Tensor out; };\nPlan& Last() { static Plan plan; return plan; }",
+    ),
+    "tiling kept behind a function": aten(
+        "auto& plan = Last();\nif (plan.n != n) plan = {n, at::empty({n}, x.options())};\nLAUNCH(x, plan.room, out);",
+        "struct Plan { int64_t n; at::Tensor room; };\nPlan& Last() { static Plan plan; return plan; }",
+    ),
     "copied into the output": aten(RUN + "out.copy_(x); // HERE"),
     "memcpy into the output": aten(
         RUN + "aclrtMemcpy(out.data_ptr(), n, x.data_ptr(), n, ACL_MEMCPY_DEVICE_TO_DEVICE); // HERE"
@@ -402,6 +459,9 @@ CASES = {
     "many cases": program(
         "for (int c = 0; c < 3; ++c) {\nEACH z[i] = x[i] * 0;\n" + GOLDEN + UPLOAD + "RUN; DOWN(z, zd); }"
     ),
+    "workspace, summed for a log": program(
+        GOLDEN + UPLOAD + 'RUN; DOWN(z, zd); DOWN(y, yd);\nEACH y[0] += y[i];\nprintf("%f", y[0]);'
+    ),
     "no launch": program("EACH { z[i] = x[i] + y[i]; golden[i] = y[i] + x[i]; } // HERE"),
     "result ignored": program(UPLOAD + "RUN;\nEACH { z[i] = x[i] + y[i]; golden[i] = y[i] + x[i]; } // HERE"),
     "result replaced": program("EACH golden[i] = x[i] + y[i]; // HERE\n" + UPLOAD + "RUN; DOWN(z, zd);\nz = golden;"),
@@ -450,6 +510,7 @@ def test_the_marked_lines_and_no_others_are_reported(tmp_path, name):
         (python("return _ext.blend(x, y"), "unchecked"),
         (python("return eval('x + y')"), "unchecked"),
         (python("return go(x)", "from golden import go") | {"golden.py": "def go(x:"}, "unchecked"),
+        (python("return torch.utils.cpp_extension.load_inline('e', SOURCE).blend(x)"), "unchecked"),
         (aten("int = ;" + RUN), "unchecked"),
         (beside("gen_data.py", "print 'old'"), "passed"),
     ],
