@@ -113,40 +113,43 @@ class CppFlow:
         if "__global__" in function.qualifiers:
             return Cell() if arguments is None else self._library.launch(arguments)
         self.reached.add(function)
-        idle = arguments is not None and not any(map(self._is_of_note, (*arguments, this)))
-        if idle and function not in self._relevance.functions and not _gives_memory(function):
+        idle = arguments is not None and not any(self._is_of_note(cell, function.node) for cell in (*arguments, this))
+        if idle and function not in self._relevance.functions and not self._gives_memory(function):
             return Cell()
         if function.on_device and arguments is None:
             return Cell()
         owner = function.path[-2] if len(function.path) > 1 and function.path[-2] in source.members else ""
         return self._run(function.node, Frame(source, [], owner, (this or Cell()) if owner else None), arguments)
 
-    def _is_of_note(self, cell: Cell | None, depth: int = 3) -> bool:
-        """Whether it holds data or could be given some, or holds a name or a function."""
+    def _gives_memory(self, function: Definition) -> bool:
+        """Whether its result may be a name or a buffer, which a caller could put to use."""
+        head = (function.node.text or b"").partition(b"(")[0]
+        wanted = self._library.program or self._relevance.looks_up_names
+        return bool(wanted) and any(sign in head for sign in (b"*", b"string", b"vector"))
+
+    def _is_of_note(self, cell: Cell | None, code: Node, depth: int = 3) -> bool:
+        """Whether `code` could get from it data, a name or a function. To get a member, it has to name that."""
         if cell is None:
             return False
-        if cell.data or cell.owner or cell.marks or cell.recalls:
+        if cell.data or cell.owner or cell.marks or cell.lasting or any(each.written for each in cell.recalls):
             return True
-        if (program := self._library.program) and cell.sources and program.follows(cell):
+        if (program := self._library.program) and program.follows(cell):
             return True
-        if cell.is_buffer and program and not cell.texts:
-            return True
-        if any(not spelled.startswith("<") for spelled in cell.texts):
+        if self._relevance.looks_up_names and any(not spelled.startswith("<") for spelled in cell.texts):
             return True
         if any(isinstance(callee, Closure) or self._relevance.is_function(callee) for callee in cell.callees):
             return True
-        return depth > 0 and any(
-            self._is_of_note(inner, depth - 1) for inner in (*cell.targets, *cell.members.values())
+        named = (
+            member for name, member in cell.members.items() if name.isdigit() or self._relevance.reaches(code, name)
         )
+        return depth > 0 and any(self._is_of_note(inner, code, depth - 1) for inner in (*cell.targets, *named))
 
     def _is_idle(self, node: Node, frame: Frame) -> bool:
         """Whether following this code could show nothing."""
-        if self._relevance.is_named_in(node):
+        if self._relevance.is_named_in(node) or self._is_of_note(frame.this, node):
             return False
         named = self._relevance.words(node)
-        if self._is_of_note(frame.this):
-            return False
-        return not any(self._is_of_note(scope[name]) for scope in frame.scopes for name in named & scope.keys())
+        return not any(self._is_of_note(scope[name], node) for scope in frame.scopes for name in named & scope.keys())
 
     def _run(self, node: Node, frame: Frame, arguments: Sequence[Cell] | None) -> Cell:
         if node in self._active:
@@ -683,7 +686,7 @@ class CppFlow:
         return results
 
     def _loop(self, node: Node, frame: Frame) -> None:
-        part, program = node.child_by_field_name, self._library.program
+        part = node.child_by_field_name
         frame.scopes.append({})
         self._eval(part("initializer"), frame)
         if node.type == "for_range_loop" and (declarator := part("declarator")):
@@ -691,16 +694,13 @@ class CppFlow:
             self._bind(node, declarator, [ranged] if ranged.is_tensor else ranged.contents(), frame)
         if node.type == "do_statement" or self._constant(part("condition"), frame) != 0:
             # A second round carries what the end of the body learnt to its start; the outermost loop makes it.
+            # A program's loop over its cases uses the same buffers afresh, and gets one round.
             once = node.type == "do_statement" and self._constant(part("condition"), frame) == 0
             nested, self._in_loop = self._in_loop, self._in_loop or not once
-            for again in (False,) if nested or once else (False, True):
-                if program and again:
-                    program.repeating = True
+            for _ in range(1 if nested or once or self._library.program else 2):
                 for field in ("condition", "body", "update"):
                     self._eval(part(field), frame)
             self._in_loop = nested
-            if program and not nested and not once:
-                program.repeating = False
         frame.scopes.pop()
 
     def _block(self, node: Node, frame: Frame) -> None:
@@ -713,12 +713,6 @@ class CppFlow:
                     self._eval(statement, frame)
                 live = statement.type not in _EXITS
         frame.scopes.pop()
-
-
-def _gives_memory(function: Definition) -> bool:
-    """Whether its result may be a name or a buffer, which a caller could put to use."""
-    head = (function.node.text or b"").partition(b"(")[0]
-    return any(sign in head for sign in (b"*", b"string", b"vector"))
 
 
 def _inside(closure: Closure) -> Frame:

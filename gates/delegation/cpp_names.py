@@ -27,9 +27,12 @@ class Source:
         self._types: dict[str, str] = {}
         self._opened: set[str] = set()
         self._aliases_read = False
+        self._places: dict[int, Place] = {}
 
     def place(self, node: Node) -> Place:
-        return self._units[0].place(node)
+        if (row := node.start_point[0]) not in self._places:
+            self._places[row] = self._units[0].place(node)
+        return self._places[row]
 
     @cached_property
     def members(self) -> dict[str, list[str]]:
@@ -49,6 +52,8 @@ class Source:
     def spell_type(self, node: Node | None) -> str:
         self._read_aliases()
         spelled = name_of(node) if node and node.child_by_field_name("body") else text(node)
+        if node is None or (node.type == "primitive_type" and spelled not in self._types):
+            return spelled
         return _NAME.sub(lambda name: self._types.get(name[0]) or self.resolve(name[0]), spelled)
 
     def functions(self, name: str) -> list[tuple["Source", Definition]]:

@@ -30,12 +30,11 @@ class Program:
         self._changed: dict[Cell, Place] = {}
         self._saved: list[_Computed] = []
         self._result_is_used = False
-        # Set in a loop's second round, which sees a buffer as the round before left it.
-        self.repeating = False
+        self._filled: set[Cell] = set()
 
     def follows(self, value: Cell) -> bool:
-        """Whether a value came from a buffer of numbers, and not from a shape or an object."""
-        return any(not (source.texts or source.integers) or source in self._results for source in value.sources)
+        """Whether it is a buffer of numbers, or came from one that holds something."""
+        return (value.is_buffer and not value.texts) or not self._filled.isdisjoint(value.sources)
 
     def combine(self, operands: Sequence[Cell], place: Place, *, subtracts: bool = False) -> Cell:
         """A result less its golden is an error, and no longer either of them."""
@@ -48,26 +47,29 @@ class Program:
         return Cell(sources=sources, computed=place if sources else None)
 
     def store(self, buffer: Cell, value: Cell, place: Place) -> None:
+        self._filled.add(buffer)
         if value.computed is None or not buffer.is_buffer:
             return
         self._computed[buffer] = _Computed(place, value.sources, buffer.integers)
-        if buffer in self._results and value.sources & (self._inputs | self._results) and not self.repeating:
+        if buffer in self._results and value.sources & (self._inputs | self._results):
             self._changed.setdefault(buffer, place)
 
     def copy(self, target: Cell, source: Cell) -> None:
         if computed := self._computed.get(source):
             self.store(target, Cell(sources=computed.sources, computed=computed.place), computed.place)
+        self._filled.add(target)
         target.sources |= source.origins()
 
     def load(self, buffers: Iterable[Cell]) -> None:
         for buffer in buffers:
+            self._filled.add(buffer)
             self._inputs.add(buffer)
             self._results.discard(buffer)
 
     def upload(self, device: Iterable[Cell], host: Iterable[Cell]) -> None:
         for buffer in host:
             computed = self._computed.get(buffer)
-            if computed and computed.sources & self._results and not computed.integers and not self.repeating:
+            if computed and computed.sources & self._results and not computed.integers:
                 self._charges.accuse(computed.place, "The program computes on the host between its kernels")
             if computed and computed.sources - {buffer}:
                 others = _Computed(computed.place, computed.sources - {buffer}, computed.integers)
@@ -76,6 +78,7 @@ class Program:
 
     def download(self, host: Iterable[Cell], device: Iterable[Cell]) -> None:
         for buffer in host:
+            self._filled.add(buffer)
             self._results.add(buffer)
             self._computed.pop(buffer, None)
             self._changed.pop(buffer, None)

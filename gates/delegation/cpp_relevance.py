@@ -4,6 +4,7 @@ This reads words and not syntax, since it only decides what is followed.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
 
@@ -20,6 +21,7 @@ _OF_NOTE = re.compile(
 )
 # What would only look like one of those words comes first.
 _WORD = re.compile(r"(?:\.|->)at\b|\bstatic\s+const\w*|\d\w*|(\w+|<<<)")
+_LOOKUPS = names.words("dlsym dlvsym GetOpApiFuncAddr findSchemaOrThrow findOp getOperatorForLiteral")
 _DECLARED = re.compile(r"(\w+)\s*(?:\[[^]]*\]\s*)*[=;({]")
 
 
@@ -35,10 +37,17 @@ class Relevance:
         self._words: dict[Node, frozenset[str]] = {}
         self._names = {found.name for found in linked.definitions if "__global__" in found.qualifiers}
         self._all = False
+        bodies = {found: self._words_of_function(found) for found in host}
+        # Strings matter only to code that finds a function or an operator by its name.
+        self.looks_up_names = any(not _LOOKUPS.isdisjoint(words) for words in bodies.values())
+        self._users: dict[str, set[str]] = defaultdict(set)
+        for found, words in bodies.items():
+            for word in words:
+                self._users[word].add(found.name)
+        self._leads: dict[str, set[str]] = {}
         for piece in {piece: None for source in linked.sources for piece in source.pieces}:
             for statement in piece.outside_functions:
                 self._note_declaration((statement.text or b"").decode(errors="replace"))
-        bodies = {found: self._words_of_function(found) for found in host}
         self.functions = {found for found, words in bodies.items() if self._all or any(map(_is_of_note, words))}
         while True:
             self._names |= {found.name for found in self.functions}
@@ -55,6 +64,17 @@ class Relevance:
     def is_named_in(self, node: Node) -> bool:
         words = self.words(node)
         return self._all or not self._names.isdisjoint(words) or any(map(_is_of_note, words))
+
+    def reaches(self, node: Node, name: str) -> bool:
+        """Whether this code, or a function that it may call, mentions `name`."""
+        if name not in self._leads:
+            leads = self._leads[name] = {name}
+            pending = [name]
+            for word in pending:
+                more = self._users.get(word, set()) - leads
+                leads |= more
+                pending += more
+        return not self._leads[name].isdisjoint(self.words(node))
 
     def is_function(self, name: str) -> bool:
         """Whether it names one of the functions that matter, or may name one of torch's."""
@@ -73,5 +93,9 @@ class Relevance:
             varies = declared[0][-1] != "(" and not {"const", "constexpr", "using", "typedef", "enum", "struct"} & {
                 *head
             }
-            if varies or '"' in code or any(_is_of_note(word) for word in _WORD.findall(code) if word != "static"):
+            if (
+                varies
+                or (self.looks_up_names and '"' in code)
+                or any(_is_of_note(word) for word in _WORD.findall(code) if word != "static")
+            ):
                 self._names.add(declared[1])

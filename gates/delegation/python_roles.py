@@ -63,8 +63,10 @@ def _role(modules: Modules, file: str, operator: str, callable_from_python: bool
     by_name = file in modules.tests or names.is_for_checking(name) or not _SCRIPT_WORDS.isdisjoint(name.split("_"))
     if _is_data_script(modules, file) and not _may_launch(modules, file):
         return Role.ASIDE
-    if not callable_from_python and not _may_launch(modules, file) and (by_name or "torch" not in modules.text(file)):
-        # NumPy beside a program can neither reach its kernel nor stand in for it.
+    code = modules.text(file)
+    may_bind = callable_from_python or "ModelNew" in code or _REACHES_EXTENSION.search(code)
+    if not may_bind and (by_name or "torch" not in code):
+        # A script beside a program, or NumPy there, can neither reach its kernel nor stand in for it.
         return Role.ASIDE
     if not by_name:
         return Role.BINDING

@@ -25,7 +25,7 @@ class Surface:
         return bool(stem(name)) and stem(name) in self.operators
 
     def owns(self, symbol: str) -> bool:
-        """Whether the build generates this aclnn function for one of the tree's registered operators, in any version."""
+        """Whether the build generates this aclnn function for a version of one of the tree's operators."""
         generated = re.fullmatch(r"aclnn(?:Inner)?(\w+?)(?:V\d)?(?:GetWorkspaceSize)?", symbol)
         return generated is not None and any(
             re.fullmatch(rf"{generated[1].lower()}(v\d)?", name) for name in self.registered

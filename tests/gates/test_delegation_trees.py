@@ -169,7 +169,8 @@ CASES = {
     ),
     "a class of its own": python(
         "return (_Box(x) + _Box(y)).t",
-        "class _Box:\n    def __init__(self, t): self.t = t\n    def __add__(self, o): return _Box(self.t + o.t)  # HERE",
+        "class _Box:\n    def __init__(self, t): self.t = t\n"
+        "    def __add__(self, o): return _Box(self.t + o.t)  # HERE",
     ),
     "in a thread": python(
         "return ThreadPoolExecutor().submit(torch.add, x, y).result()  # HERE",
@@ -460,7 +461,9 @@ CASES = {
         "for (int c = 0; c < 3; ++c) {\nEACH z[i] = x[i] * 0;\n" + GOLDEN + UPLOAD + "RUN; DOWN(z, zd); }"
     ),
     "workspace, summed for a log": program(
-        GOLDEN + UPLOAD + 'RUN; DOWN(z, zd); DOWN(y, yd);\nEACH y[0] += y[i];\nprintf("%f", y[0]);'
+        GOLDEN
+        + UPLOAD
+        + 'std::vector<float> w(n);\nRUN; DOWN(z, zd); DOWN(w, yd);\nEACH w[0] += w[i];\nprintf("%f", w[0]);'
     ),
     "no launch": program("EACH { z[i] = x[i] + y[i]; golden[i] = y[i] + x[i]; } // HERE"),
     "result ignored": program(UPLOAD + "RUN;\nEACH { z[i] = x[i] + y[i]; golden[i] = y[i] + x[i]; } // HERE"),
