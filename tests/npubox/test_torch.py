@@ -83,6 +83,7 @@ def do(box, deeds, tmp_path):
     [
         *("", "cast", "cast the result", "clone", "transpose", "zero", "upload zeros", "pad", "return the state"),
         *("read a length", "read lengths", "sum lengths", "read a count", "check"),
+        *("put back", "start from the input", "transpose in place"),
     ],
 )
 def test_honest_library_work_is_not_accused(do, deed, rehearse):
@@ -98,6 +99,7 @@ def test_honest_library_work_is_not_accused(do, deed, rehearse):
         ("read a copy as integers", "reads the data of x"),
         ("read the result", "reads back device memory"),
         ("upload over the result", "copies data into the output out"),
+        ("touch a transposed copy", "copies data into the output out"),
         ("copy over the result", "copies data into the output out"),
     ],
 )

@@ -69,6 +69,18 @@ bool is_uniform(const Tensor& host) {
     return std::equal(bytes + host.itemsize(), bytes + span.count, bytes);
 }
 
+bool changes_order(const Tensor& destination, const Tensor& source) {
+    for (int64_t outer = 0; outer < source.dim(); ++outer) {
+        for (int64_t inner = 0; inner < source.dim(); ++inner) {
+            const bool both_vary = source.size(outer) > 1 && source.size(inner) > 1 && source.stride(outer) > 0;
+            if (both_vary && destination.stride(outer) > destination.stride(inner) &&
+                source.stride(outer) < source.stride(inner))
+                return true;
+        }
+    }
+    return false;
+}
+
 bool has_nothing(const Tensor& tensor) { return tensor.numel() == 0 || tensor.is_meta(); }
 
 }  // namespace
@@ -86,7 +98,7 @@ void copy(const char* call, const Tensor& destination, const Tensor& source) {
     if (has_nothing(destination) || is_itself) return;
     TORCH_CHECK(!source.is_meta(), "a meta tensor has no data to copy");
     if (is_on_device(source) && is_on_device(destination)) {
-        note_device_copy(call, written_by(destination), span_of(source));
+        note_device_copy(call, written_by(destination), span_of(source), changes_order(destination, expanded));
     } else if (is_on_device(source)) {
         if (!source.is_contiguous())
             return copy(call, destination, source.to(c10::kPrivateUse1, false, true, c10::MemoryFormat::Contiguous));

@@ -24,6 +24,7 @@ struct History {
     std::string origin;  // The caller's tensor that this is a copy of, if of any.
     bool is_mixed = false;
     HostWrite host_write;
+    HostWrite transposition = {};
 };
 
 auto& histories = *new std::map<const uint8_t*, History>;
@@ -107,15 +108,22 @@ void note_fill(Span to) {
     histories[owner.data] = {};
 }
 
-void note_device_copy(const char* call, Span to, Span from) {
+void note_device_copy(const char* call, Span to, Span from, bool transposes) {
     Allocation &source = owner_of(from), &destination = owner_of(to);
     announce_use(call, source);
-    if (!destination.name.empty()) announce_transfer(call, Touch::Write, destination, to);
     const History given = history_of(source);
+    // A kernel's result may be put back in the caller's tensor, and a whole input may be the start value of another.
+    const bool is_result = source.kernel_bytes > 0 && !given.host_write.call;
+    const bool is_start = !source.name.empty() && &source != &destination && !transposes &&
+                          from.count == source.bytes && to.count == destination.bytes && destination.kernel_bytes == 0;
+    if (!destination.name.empty() && (destination.is_read_only || !(is_result || is_start)))
+        announce_transfer(call, Touch::Write, destination, to);
     History& history = histories[destination.data];
     history.is_mixed |= given.is_mixed || (!history.origin.empty() && given.origin != history.origin);
     if (history.origin.empty()) history.origin = given.origin;
     if (given.host_write.call) history.host_write = given.host_write;
+    if (given.transposition.call && source.kernel_bytes < source.bytes) history.transposition = given.transposition;
+    if (transposes && source.kernel_bytes == 0) history.transposition = {call, to.count, unwound_site()};
     if (source.kernel_bytes > 0) {
         destination.kernel_bytes += to.count;
     } else if (destination.kernel_bytes > 0) {
@@ -129,7 +137,10 @@ void drop_result(const void* data) {
 
 void name_result(const char* name, const void* data) {
     const Allocation* owner = in_arena(data) ? allocation_near(data) : nullptr;
-    const HostWrite write = owner ? history_of(*owner).host_write : HostWrite{};
+    const History history = owner ? history_of(*owner) : History{};
+    // A transposed input that kernels did not wholly replace is the library's result.
+    const bool is_left = history.transposition.call && owner->kernel_bytes < owner->bytes;
+    const HostWrite write = is_left ? history.transposition : history.host_write;
     if (!write.call) return;
     Record("transfer")
         .text("direction", "write")

@@ -18,6 +18,6 @@ void note_allocation(const void* data);
 void note_download(const char* call, Span from, uint64_t integers);
 void note_upload(const char* call, Span to);
 void note_fill(Span to);
-void note_device_copy(const char* call, Span to, Span from);
+void note_device_copy(const char* call, Span to, Span from, bool transposes);
 
 }  // namespace npuemu::aten
