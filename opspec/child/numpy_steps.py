@@ -162,6 +162,7 @@ def _with_dtype(tracer: Tracer, options: dict[str, Any], *, cast: bool = True) -
 
 def _ufunc(tracer: Tracer, ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any]) -> Any:
     name, apply = ufunc.__name__, getattr(ufunc, method)
+    tracer.met(inputs)
     if name == "matmul":
         return _product(tracer, ufunc, inputs, options)
     if name in _ROUNDING_UFUNCS and method == "__call__":
@@ -193,6 +194,7 @@ def _product(tracer: Tracer, function: Any, arguments: Any, options: dict[str, A
         return function(*arguments, **options)
     first, last = (1, len(arguments)) if name == "einsum" else (0, 2)
     operands = [np.asarray(operand) for operand in arguments[first:last]]
+    tracer.met(operands)
     result = function(*arguments, **options)
     values = np.asarray(result)
     if name == "einsum":

@@ -66,6 +66,7 @@ def _run(loaded: Loaded, request: dict[str, Any], takes_tensors: bool) -> dict[s
     if tracer:
         arrays = [values for values in (*results, *updated.values()) if values is not None]
         reply |= {"casts": tracer.casts, "rounds": tracer.rounds, "work": tracer.work, "macs": tracer.products.total}
+        reply["unseen_casts"] = tracer.unseen_casts
         reply["demand"] = tracer.products.demand(arrays)
         reply["rankings"] = [_ranking(tracer, values) for values in results]
     return reply

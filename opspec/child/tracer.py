@@ -1,7 +1,7 @@
 """What is noted and what is disturbed while a reference runs in fp64. NumPy's and torch's steps both report here."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,6 +52,7 @@ class Tracer:
     work: int = 0
     rounds: bool = False
     casts: dict[str, int | None] = field(default_factory=dict)
+    unseen_casts: dict[str, int | None] = field(default_factory=dict)
     products: Products = field(default_factory=Products)
     rankings: list[Ranking] = field(default_factory=list)
 
@@ -68,6 +69,12 @@ class Tracer:
         if cast and dtype in ("float32", "float16", "bfloat16") and dtype not in self.casts:
             self.casts[dtype] = self._line()
         return dtype in self.widened
+
+    def met(self, operands: Iterable[object]) -> None:
+        """Note an operand that was narrowed out of our sight, as by `np.float32(x)`."""
+        for operand in operands:
+            if isinstance(operand, np.ndarray) and operand.dtype.char in "ef" and operand.size > 1 and self.widened:
+                self.unseen_casts.setdefault(operand.dtype.name, self._line())
 
     def computed(self, values: Array, roundings: float = 1) -> None:
         """Disturb a step's result in place. `roundings` is its error, in errors of one rounding."""

@@ -80,26 +80,26 @@ class Evaluation:
                 return Results(results.values, results.count, results.keys, [floats is None] * results.count, {})
         return Results(self.golden.values, self.golden.count, self.golden.keys, [False] * self.golden.count, {})
 
-    @property
-    def narrows(self) -> bool:
-        """Whether the golden holds a rounding to a narrower float."""
-        return any(dtype not in self._widened for dtype in self.golden.notes.get("casts", ()))
+    @cached_property
+    def narrows(self) -> dict[str, int | None]:
+        """The narrower floats whose rounding is in the golden, each with a line that casts to it or uses it."""
+        golden = self.golden
+        results = [
+            each.dtype.name for each in golden.values.values() if is_float(each.dtype.name) and each.itemsize < 8
+        ]
+        kept = {dtype: line for dtype, line in golden.notes.get("casts", {}).items() if dtype not in self._widened}
+        return {**dict.fromkeys(results), **golden.notes.get("unseen_casts", {}), **kept}
 
     def cast_warnings(self) -> list[tuple[int | None, str]]:
         line = self.reference.description.line
         counts = "so its own rounding is part of the golden"
         if not self.is_wide:
             return [(line, f"the reference cannot run in fp64, and is run in the case's dtypes, {counts}")]
-        casts: dict[str, int | None] = self.golden.notes.get("casts", {})
-        for values in self.golden.values.values():
-            if is_float(values.dtype.name) and values.itemsize < 8 and values.dtype.name not in casts:
-                return [(line, f"the reference casts down to {values.dtype.name}, {counts}")]
-        lifted = "; the golden is computed in fp64 all the same"
-        return [
-            (at or line, f"the reference casts down to {dtype}" + (lifted if dtype in self._widened else f", {counts}"))
-            for dtype, at in casts.items()
-            if dtype not in self._widened or not self.reference.bench
-        ]
+        # A task's golden is not the user's to change.
+        lifted = {} if self.reference.bench else self.golden.notes.get("casts", {})
+        notes = {dtype: (at, "; the golden is computed in fp64 all the same") for dtype, at in lifted.items()}
+        notes |= {dtype: (at, f", {counts}") for dtype, at in self.narrows.items()}
+        return [(at or line, f"the reference casts down to {dtype}{note}") for dtype, (at, note) in notes.items()]
 
     def _run(self, floats: str | None, trace: dict[str, Any] | None) -> Results:
         feed = self.feed

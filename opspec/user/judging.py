@@ -113,6 +113,11 @@ def _is_moved(evaluation: Evaluation, slot: Slot, dtype: np.dtype[np.generic]) -
     with np.errstate(all="ignore"):
         if not np.array_equal(golden.astype(dtype).astype(np.float64), golden, True):
             return False
+    # Arithmetic on Python's own floats is not followed. Beside the inputs' values, padding may add one other.
+    inputs = [each.astype(np.float64).ravel() for each in evaluation.feed.arrays()]
+    is_copy = np.isin(golden, np.concatenate([np.empty(0), *inputs]))
+    if not is_copy.any() or np.unique(golden[~is_copy & (golden != 0) & np.isfinite(golden)]).size > 1:
+        return False
     try:
         shaken = evaluation.disturbed(shaken=True).values.get(slot)
     except InputError:

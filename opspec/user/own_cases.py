@@ -11,7 +11,7 @@ from opspec.user.bench import CASES, read_bench_cases
 from opspec.user.evaluation import Evaluation
 from opspec.user.process import TooCostly
 from opspec.user.reference import Reference, open_reference
-from opspec.user.resizing import MOST_ELEMENTS, MOST_WORK, Resizer
+from opspec.user.resizing import MOST_ELEMENTS, Resizer
 from portio.errors import InputError
 
 # Copies aim well below the limit, since a task has many cases.
@@ -27,7 +27,7 @@ def own_cases(path: Path) -> tuple[Case, ...]:
         feed = reference.feed(reference.route(case.inputs), reference.draw(case, 0), 0, {})
         return Evaluation(reference, feed, budget)
 
-    resizer = Resizer(cases, ShapeRules(), trial, 4 * MOST_WORK)
+    resizer = Resizer(cases, ShapeRules(), trial)
     return tuple(_emulable(resizer, case) for case in cases)
 
 
@@ -75,6 +75,8 @@ def _emulable(resizer: Resizer, case: Case) -> Case:
                 if not isinstance(refusal, TooCostly):
                     sizes[knob] = knob.size
                     break
+                if not knob.is_length and sizes[knob] > 16:
+                    sizes[knob] //= 2  # Each run that is too costly takes the whole budget.
     copy = layout.at(sizes)
     is_usable = copy.elements < case.elements and (copy.elements > MOST_ELEMENTS or not resizer.refusal(copy, case))
     return _standing_for(copy, case) if is_usable else case

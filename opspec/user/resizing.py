@@ -20,7 +20,7 @@ from portio.errors import InputError
 MOST_ELEMENTS, MOST_MACS, MOST_WORK = 1 << 22, 1 << 29, 1 << 27
 _COMPARED_CASES = 200
 _STEPS = (1, 2, 8, 32, 128)
-_PROBED_ELEMENTS = 1 << 16
+_PROBED_ELEMENTS, _PROBED_WORK = 1 << 16, 1 << 24
 
 Trial = Callable[[Case, int | None], Evaluation]
 """Runs the reference on a case within a budget of work, or raises InputError."""
@@ -81,8 +81,7 @@ class Resizer:
     cases: Sequence[Case]
     rules: ShapeRules
     trial: Trial
-    most_work: int = MOST_WORK
-    _outcomes: dict[str, _Outcome | InputError] = field(default_factory=dict)
+    _outcomes: dict[tuple[str, int], _Outcome | InputError] = field(default_factory=dict)
 
     def layout(self, case: Case) -> Layout:
         others = [other for other in self.cases if other is not case][:_COMPARED_CASES]
@@ -99,12 +98,12 @@ class Resizer:
         """Why a variant of the user's case `like` cannot be used. It is TooCostly if a smaller one may do."""
         if case.elements > MOST_ELEMENTS:
             return TooCostly("it has too many elements")
-        outcome = self._outcome(case)
+        outcome = self._outcome(case, MOST_WORK)
         if isinstance(outcome, InputError):
             return outcome
         if outcome.elements > MOST_ELEMENTS or outcome.macs > MOST_MACS:
             return TooCostly("it is too much work")
-        usual = self._outcome(like) if like.elements <= MOST_ELEMENTS else None
+        usual = self._outcome(like, MOST_WORK) if like.elements <= MOST_ELEMENTS else None
         if not isinstance(usual, _Outcome):
             return None
         if usual.is_finite and not outcome.is_finite:
@@ -117,17 +116,18 @@ class Resizer:
                 return InputError("an attribute no longer fits")
         return None
 
-    def _outcome(self, case: Case) -> _Outcome | InputError:
-        key = case.model_dump_json(include={"inputs"})
+    def _outcome(self, case: Case, budget: int) -> _Outcome | InputError:
+        key = case.model_dump_json(include={"inputs"}), budget
         if key not in self._outcomes:
             try:
-                self._outcomes[key] = _summary(self.trial(case, self.most_work))
+                self._outcomes[key] = _summary(self.trial(case, budget))
             except InputError as error:
                 self._outcomes[key] = type(error)(error.cause)
         return self._outcomes[key]
 
-    def _accepts(self, case: Case) -> bool:
-        return case.elements <= 4 * MOST_ELEMENTS and isinstance(self._outcome(case), _Outcome)
+    def _may_accept(self, case: Case) -> bool:
+        """A reference that rejects a shape does so early. Every case that is used gets a whole run later."""
+        return case.elements > 4 * MOST_ELEMENTS or isinstance(self._outcome(case, _PROBED_WORK), _Outcome | TooCostly)
 
     def _probed(self, case: Case, groups: list[Group], others: Sequence[Case]) -> Layout:
         mirrors, doubtful = find_mirrors(case, others)
@@ -157,11 +157,7 @@ class Resizer:
                 if moved.get(knob.axes[0], knob.size) == knob.size:
                     continue
                 tried = resized(case, held | moved, mirrors)
-                if (
-                    tried.elements > 4 * MOST_ELEMENTS
-                    or isinstance(self._outcome(tried), TooCostly)
-                    or self._accepts(tried)
-                ):
+                if self._may_accept(tried):
                     knobs.append(knob)
                     held |= moved if tried.elements < case.elements > _PROBED_ELEMENTS else {}
                     waiting = [each for each in waiting if each not in knob.groups]
@@ -172,10 +168,16 @@ class Resizer:
     def _split(self, case: Case, group: Group) -> list[Group]:
         """The smallest sets of a group's axes that the reference lets move alone."""
         axes, parts = list(group.axes), []
+        small = group.size if case.elements <= _PROBED_ELEMENTS else min(group.size, 32)
         for count in range(1, len(group.axes) if len(group.axes) <= 8 else 0):
             for part in combinations(group.axes, count):
                 is_left = set(part) < set(axes)
-                if is_left and self._accepts(resized(case, dict.fromkeys(part, group.size + 16), {})):
+                moved = resized(case, dict.fromkeys(group.axes, small) | dict.fromkeys(part, small + 16), {})
+                if (
+                    is_left
+                    and moved.elements <= MOST_ELEMENTS
+                    and isinstance(self._outcome(moved, MOST_WORK), _Outcome)
+                ):
                     parts.append(replace(group, axes=part))
                     axes = [axis for axis in axes if axis not in part]
         return [*parts, replace(group, axes=tuple(axes))]

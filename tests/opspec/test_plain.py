@@ -36,6 +36,8 @@ def reference(x, op):
         y = np.zeros((4, x.shape[1]), x.dtype)
         np.add.at(y, np.arange(len(x)) % 4, x)
         return y
+    if op == "share":
+        return np.array([value / sum(x.tolist()) for value in x.tolist()])
     if op == "infinite":
         return np.where(np.isinf(x), np.nan if x.itemsize == 8 else np.inf, x * 3).astype(x.dtype)
     x[0] *= 3
@@ -82,6 +84,8 @@ def test_moved_data_is_exact_and_a_cast_is_not(specs):
     moved = np.concatenate([x[::-1], x.T.reshape(x.shape)])
     assert verdict(moved).bar == "exact"
     assert "only moved" in verdict(np.nextafter(moved, F32(9))).reason
+    x, verdict = exact_call(specs, "share", tensor("fp32", 1))
+    assert verdict(np.nextafter(np.ones_like(x), F32(0))).bar == "bar 1"
     x, verdict = exact_call(specs, "halve", tensor("fp32", 64, 64))
     assert verdict((x * F32(0.33334)).astype(np.float16)).bar == "bar 1"
 

@@ -75,6 +75,7 @@ def test_tuples_and_dicts_name_their_outputs(tmp_path, returned, names):
         (SCORES, RESULT + ".astype(np.float16)", True),
         (SCORES, RESULT + ".astype(np.float32).astype(float)", True),
         (SCORES + ".astype(np.float32)", RESULT, True),
+        (f"np.float32({SCORES})", RESULT, True),
         (SCORES, RESULT, False),
         (SCORES + " * 1.01", RESULT, False),
     ],
