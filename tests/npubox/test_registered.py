@@ -274,6 +274,17 @@ def test_a_kernel_may_give_the_shape_and_an_unregistered_chip_is_a_warning(box, 
     (warning,) = observation.verdict.findings
     assert (warning.file, warning.line) == place("op_host/positives.cpp", "AddConfig", "row_ops")
     assert 'Add AddConfig("ascend950")' in warning.message
+    assert warning.related == ()
+
+
+def test_a_shared_source_is_built_with_the_operator(box, built, tmp_path):
+    changes = [("#include", '#include "shared/blocks.h"\n#include'), ("SetBlockDim(1)", "SetBlockDim(Blocks())")]
+    folder = copied("row_ops", tmp_path / "project/ops/rows", *(("op_host/positives.cpp", *each) for each in changes))
+    source = '#include "shared/blocks.h"\nint Blocks() { return 0; }\n'
+    write(tmp_path / "project", {".git/HEAD": "", "inc/shared/blocks.h": "int Blocks();\n", "src/blocks.cpp": source})
+    call = Call("one", {"x": np.ones(4, np.int32)}, {"y": TensorSpec(dtype="int32", shape=(4,))})
+    findings = box.run(built(folder, "Positives"), call, tmp_path / "case").verdict.findings
+    assert any("asks for 0 blocks" in finding.message for finding in findings)
 
 
 def test_an_operator_with_no_op_def_runs_from_any_folder(probe, tmp_path):

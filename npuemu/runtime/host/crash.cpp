@@ -1,4 +1,6 @@
 // A crash, or the end of the time limit, becomes a finding at the line that was running.
+#include "host/crash.h"
+
 #include <execinfo.h>
 #include <signal.h>
 #include <ucontext.h>
@@ -18,13 +20,6 @@ uintptr_t program_counter(const void* context) {
 #else
     return machine.pc;
 #endif
-}
-
-Site interrupted_site(const void* context) {
-    Trace trace = trace_of(unwound_site());
-    // Unlike the rest, this address is not a return address, so it is moved past the instruction's first byte.
-    if (trace.returns[0] == program_counter(context)) ++trace.returns[0];
-    return intern(trace);
 }
 
 std::string cause_of(int signal, const void* address) {
@@ -69,4 +64,12 @@ __attribute__((constructor)) void catch_signals() {
 }
 
 }  // namespace
+
+Site interrupted_site(const void* context) {
+    Trace trace = trace_of(unwound_site());
+    // Unlike the rest, this address is not a return address, so it is moved past the instruction's first byte.
+    if (trace.returns[0] == program_counter(context)) ++trace.returns[0];
+    return intern(trace);
+}
+
 }  // namespace npuemu

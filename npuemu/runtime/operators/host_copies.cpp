@@ -4,9 +4,9 @@
 #include <csignal>
 
 #include "acl/acl.h"
-#include "host/calls.h"
-#include "machine/events.h"
+#include "host/crash.h"
 #include "machine/memory.h"
+#include "machine/report.h"
 
 namespace npuemu::op {
 namespace {
@@ -25,9 +25,12 @@ void on_fault(int signal, siginfo_t* info, void* context) {
     for (const auto& [copy, original, bytes] : guarded) {
         if (static_cast<size_t>(static_cast<uint8_t*>(info->si_addr) - copy) >= bytes) continue;
         mprotect(copy, bytes, PROT_READ | PROT_WRITE);
-        current_host_call = "GetData";
-        for (Observer* observer : observers())
-            observer->on_transfer({Touch::Read, *allocation_near(original), original, bytes});
+        Record("transfer")
+            .text("direction", "read")
+            .text("call", "GetData")
+            .text("tensor", allocation_near(original)->name)
+            .number("size", bytes)
+            .site("site", interrupted_site(context));
         return;
     }
     std::signal(signal, SIG_DFL);

@@ -33,6 +33,13 @@ bool enrol(const char* type, const char* soc, ops::OpAICoreConfig (*configure)()
 
 namespace {
 
+// The calls further out are the registration's own, and would tell a reader nothing.
+Site calling_line() {
+    Trace trace;
+    trace.returns[0] = trace_of(unwound_site()).returns[0];
+    return intern(trace);
+}
+
 template <typename Element, typename Values>
 ops::OpAttrDef& hold(Attribute& attribute, Attribute::Type type, bool is_list, const Values& values) {
     attribute.type = type;
@@ -144,7 +151,7 @@ OpAICoreConfig& OpAICoreConfig::ExtendCfgInfo(const char* key, const char* value
 
 OpAICoreDef& OpAICoreDef::SetTiling(gert::OpImplRegisterV2::TilingKernelFunc function) {
     registration_->tiling = function;
-    registration_->tiling_site = unwound_site();
+    registration_->tiling_site = calling_line();
     return *this;
 }
 
@@ -154,7 +161,7 @@ OpAICoreDef& OpAICoreDef::AddConfig(const char* soc) {
 }
 
 OpAICoreDef& OpAICoreDef::AddConfig(const char* soc, OpAICoreConfig& config) {
-    if (registration_->socs.empty()) registration_->site = unwound_site();
+    if (registration_->socs.empty()) registration_->site = calling_line();
     registration_->socs[soc] = *config.config_;
     return *this;
 }
@@ -166,7 +173,7 @@ OpAICoreDef& OpAICoreDef::LaunchWithZeroEleOutputTensors(bool launches) {
 
 OpDef::OpDef(const char* type) : registration_(&registration_of(type)), core_(*registration_) {
     registration_->is_defined = true;
-    registration_->site = unwound_site();
+    registration_->site = calling_line();
 }
 
 OpParamDef& OpDef::Input(const char* name) { return named(registration_->base.inputs, name).setter; }
