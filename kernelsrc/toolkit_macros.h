@@ -20,3 +20,5 @@
             leave;                         \
         }                                  \
     } while (0)
+#define GET_TILING_DATA_WITH_STRUCT(type, name, tiling) type& name = *reinterpret_cast<type*>(tiling);
+#define COPY_TILING_WITH_ARRAY(type, count, source, name) const auto name = reinterpret_cast<const type*>(source);
