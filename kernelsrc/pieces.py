@@ -24,6 +24,10 @@ from kernelsrc.syntax import (
 )
 
 MAX_NESTING = 256
+MAX_PIECE_BYTES = 4 << 20
+# Recovery from errors is slow, so the parser is given nothing larger whose brackets do not even match.
+_LARGEST_UNBALANCED = 100_000
+_NOT_CPP = "this is not C++ that can be parsed"
 
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 _ENCLOSING = ("translation_unit", "declaration_list", "field_declaration_list", "linkage_specification", "ERROR")
@@ -86,9 +90,8 @@ class Piece:
         self.classes: list[Class] = []
         self.statements: list[Node] = []
         self.failure: Unreadable | None = None
-        if too_deep := _too_deep(code):
-            cause = f"brackets are nested more than {MAX_NESTING} deep"
-            self.failure = Unreadable(self.place_at(too_deep), cause)
+        if refusal := _refusal(code):
+            self.failure = Unreadable(self.place_at(refusal[0]), refusal[1])
             return
         plain, self._qualifiers = blank_dialect(code, code)
         root = parse_plain(unshield(plain), first_row)
@@ -97,7 +100,7 @@ class Piece:
             plain, self._qualifiers = blank_dialect(repaired, repaired)
             root = parse_plain(unshield(plain), first_row)
         if error := first_error(root):
-            self.failure = Unreadable(self.place(error), "this is not C++ that can be parsed")
+            self.failure = Unreadable(self.place(error), _NOT_CPP)
         self._collect(root, scope, hidden, 0, (), None)
 
     @cached_property
@@ -199,6 +202,16 @@ class Piece:
         at_load = any(word.startswith("__attribute__") and "structor" in word for word in qualifiers)
         path = (*scope, *name_of(chain[-1]).split("::"))
         self.definitions.append(Definition(self, node, path, qualifiers, at_load or not local, lists, outer))
+
+
+def _refusal(code: bytes) -> tuple[int, str] | None:
+    """Where and why code is not worth parsing."""
+    if len(code) > MAX_PIECE_BYTES:
+        return 0, f"this declaration is larger than the limit of {MAX_PIECE_BYTES >> 20} MiB"
+    if too_deep := _too_deep(code):
+        return too_deep, f"brackets are nested more than {MAX_NESTING} deep"
+    pairs = (b"()", b"{}") if len(code) > _LARGEST_UNBALANCED else ()
+    return (0, _NOT_CPP) if any(code.count(left) != code.count(right) for left, right in pairs) else None
 
 
 def _too_deep(code: bytes) -> int:

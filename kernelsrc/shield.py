@@ -17,7 +17,7 @@ _WIDE = re.compile(r"[^\x00-\x7f]")
 _NOT_CODE = re.compile(
     rb"//[^\n]*|/\*(?:.*?\*/|(?P<open>.*))"
     rb'|"(?<=R")(?P<fence>[^\s()\\"]{0,16})\((?P<raw>.*?)\)(?P=fence)"'
-    rb'|"(?:[^"\\\n]++|\\.)*+"'
+    rb'|"(?:[^"\\\n]++|\\.)*+(?:"|(?P<cut>))'
     # After a digit, an apostrophe separates thousands.
     rb"|'(?:(?<![0-9]')|(?<=u8'))(?:[^'\\\n]{1,4}|\\.[^'\n]{0,9})'",
     re.DOTALL,
@@ -40,6 +40,8 @@ def shield(source: str) -> bytes:
         found = match[0]
         if match["open"] is not None:
             raise NotText(count_lines(data[: match.start()]) + 1, "this comment is not closed")
+        if match["cut"] is not None:
+            return _narrow(found)  # The parser refuses it, unless it is in a dead branch.
         splices = SPLICE * count_lines(found)
         if found[0] == 0x2F:
             return b" " + splices + b" " if splices else b" "

@@ -110,6 +110,8 @@ def test_a_mix_of_flags_that_nobody_builds_need_not_parse():
         ("void f() {\n g();\n", "this is not C"),
         ("void f() { g()； }", "this is not C"),
         ("These are notes, and not a program.", "this is not C"),
+        ('int a;\nauto s = "' + '\\"' * 9, "a.cpp:2: this is not C"),
+        ("noise ) (more)" * 20_000, "a.cpp:1: this is not C"),
         ("int a;\n/* cut off", "a.cpp:2: this comment is not closed"),
         ("\x7fELF\x02\x01\x01\0\0", "binary data"),
         ("#if 1\nint a;\n", "#if has no #endif"),
