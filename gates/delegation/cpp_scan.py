@@ -29,7 +29,7 @@ _RUNS_BY_ITSELF = re.compile(r"\b(main|TEST\w*)\s*\(")
 _LOOPS = frozenset([b"for", b"while", b"transform", b"partial_sum", b"for_each"])
 _STORES = re.compile(
     rb"(\]|\.at\([^;]*\))\s*[-+*/]?=(?!=|\s*[\d.]+[fuUL]*;|\s*[{\"'])|[;{)]\s*\*[\w(][^;=]*=[^=]"
-    rb"|for\s*\(\s*(?!const)\w+\s*&|transform|for_each|_back\([^;]*\[|partial_sum"
+    rb"|for\s*\(\s*(?!const|char)\w+\s*&|transform|for_each|_back\([^;]*\[|partial_sum"
 )
 _SCHEMA = re.compile(r'"(?:\w+::)?(\w+)[("]')
 
@@ -213,8 +213,11 @@ class _Scan:
 
 
 def _stores_in_loop(function: Definition) -> bool:
+    """A loop that only fills one array, from no other, computes nothing of the operator."""
     code = function.node.text or b""
-    return not _LOOPS.isdisjoint(function.words) and bool(_STORES.search(code))
+    if _LOOPS.isdisjoint(function.words) or not (store := _STORES.search(code)):
+        return False
+    return code.count(b"[") > 1 or not re.fullmatch(rb"\]\s*=", store[0]) or b"*" in code
 
 
 def _is_named_in(function: Definition, words: frozenset[bytes]) -> bool:

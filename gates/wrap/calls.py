@@ -14,6 +14,7 @@ from kernelsrc.unit import Function, Unit
 
 _BINARY = re.compile(rb"op_impl/ai_core/tbe/kernel|opp/built-in[^\"]*\.(?:o|json)\"")
 _A5_NAME = re.compile(rb"[Rr]eg_?[Bb]ase|[Aa]rch_?35(?!\d)|REGBASE")
+_A5_PARTS = (b"egbase", b"egBase", b"eg_base", b"REGBASE", b"rch35", b"rch_35")
 # Questions about the chip, and the launch stub's prefix.
 _QUERY = re.compile(r"(is|get|check|use|support)", re.IGNORECASE)
 _STUB = "aclrtlaunch_"
@@ -36,11 +37,11 @@ def find_calls(
     defined = {name for unit in units for name in unit.members}
     defined |= {name for unit in units for function in unit.functions for name in function.path}
     known = {name: at for name, at in vendor.definitions.items() if not is_own(at[0])} if vendor else {}
-    for function in (function for unit in units for function in unit.functions):
+    for function in {function.node: function for unit in units for function in unit.functions}.values():
         code = function.node.text or b""
-        if binary := _BINARY.search(code):
+        if b'"' in code and (binary := _BINARY.search(code)):
             yield Use(function.unit.place(_node_at(function, binary)), "loads a kernel binary from the toolkit's opp")
-        if not known and not (complete and _A5_NAME.search(code)):
+        if not known and not (complete and any(part in code for part in _A5_PARTS)):
             continue
         for word in _WORD.finditer(code):
             name = word[0].decode().removeprefix(_STUB)

@@ -1,6 +1,6 @@
 """Which of a tree's files copy the vendor's A5 code."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +11,8 @@ from gates.wrap.vendor import Original, VendorTree
 COPIED_SHARE = 0.6
 # A chain of calls this long is no longer the only way to write a formula. Of a small operator, the share is enough.
 ENOUGH_CALLS, FEWEST_CALLS = 12, 6
+# So are all the calls of one file.
+FEWEST_IN_A_FILE = 8
 # Scalar code, such as tiling, is much alike everywhere.
 ENOUGH_STATEMENTS = 40
 # What more operators than this have is an idiom.
@@ -68,9 +70,10 @@ def _copied(originals: Collection[Original], places: Collection[int]) -> Iterato
 
 
 def _is_enough(matches: Collection[_Match], operator: str, vendor: VendorTree) -> bool:
-    calls = sum(statement.role is Role.COMPUTE for _, statement in matches)
+    by_file = Counter(original.file for original, statement in matches if statement.role is Role.COMPUTE)
     small = max(FEWEST_CALLS, COPIED_SHARE * vendor.calls[operator])
-    return calls >= min(ENOUGH_CALLS, small) or len(matches) >= ENOUGH_STATEMENTS
+    whole_file = any(calls >= max(FEWEST_IN_A_FILE, vendor.calls[file]) for file, calls in by_file.items())
+    return by_file.total() >= min(ENOUGH_CALLS, small) or whole_file or len(matches) >= ENOUGH_STATEMENTS
 
 
 def _largest(found: Mapping[int, _Match], places: Mapping[int, tuple[str, int]]) -> Copy:

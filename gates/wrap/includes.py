@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 
-from gates.wrap.vendor import A5_MARK, VendorTree, operator_of
+from gates.wrap.vendor import A5_MARK, VendorTree
 from kb.catalogue import vendor_headers
 
 # Where the toolkit installs its operators, and what their repositories are called.
@@ -55,7 +55,7 @@ def is_operator(file: str, folder: str, vendor: VendorTree | None, *, given: boo
         if not vendor.holds(f"{folder}/"):
             return vendor.is_a5(file)
         another = not file.startswith(f"{folder}/") and "/op_kernel/" in file and not _SUPPORT.search(apart)
-        return another and vendor.is_a5(file) and operator_of(file) != folder
+        return another and vendor.is_a5(file)
     if file.startswith(f"{folder}/"):
         return bool(_BORROWED.search(apart)) and _is_in_operator_library(apart) and bool(A5_MARK.search(apart))
     return _is_in_operator_library(apart) or (given and bool(A5_MARK.search(apart)))

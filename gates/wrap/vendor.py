@@ -15,7 +15,7 @@ A5_MARK = re.compile(r"(?<![a-z0-9])(arch_?35|v35|apt)(?![a-z0-9])|reg_?base", r
 
 _OTHER_CHIP = re.compile(r"/(arch|v)(20|22|32)/", re.IGNORECASE)
 _NOT_AN_OPERATOR = re.compile(r"/(tests?|ut|st|third_?party|3rd_?party|catlass)/")
-_INSIDE_AN_OPERATOR = re.compile(r"/(op_kernel\w*|op_host|arch\d\d|v\d\d|src|include|inc|impl|regbase)(/.*)?$")
+_INSIDE_AN_OPERATOR = re.compile(r"/(op_kernel\w*|op_host|arch\d\d|v\d+|src|include|inc|impl|regbase)(?=/)")
 _A5_WORD = re.compile(r"RegTensor|__VEC_SCOPE__|__sim[dt]_(?:vf|callee)__")
 _DEFINED = re.compile(r"\b(?:class|struct)\s+(\w+)\s*(?::[^;{}()]*)?\{|\b__(?:aicore|global)__\b[^;{}()]*?\s(\w+)\s*\(")
 
@@ -75,21 +75,22 @@ class VendorTree:
         for file in sorted(self._marked | self._mixed):
             for body in self._bodies_of(file):
                 if file in self._marked or body.for_a5:
-                    original = Original(file, operator_of(file), body)
+                    original = Original(file, operator_of(self.inner(file)), body)
                     for fingerprint in {statement.fingerprint for statement in body.statements}:
                         index[fingerprint].append(original)
         return dict(index)
 
     @cached_property
     def calls(self) -> Counter[str]:
-        """How many distinct computing calls each operator's A5 code has."""
+        """How many distinct computing calls the A5 code of each operator has, and of each file."""
         computing = {
-            (original.operator, statement.fingerprint)
+            (holder, statement.fingerprint)
             for original in {original for found in self.originals.values() for original in found}
             for statement in original.body.statements
             if statement.role is Role.COMPUTE
+            for holder in (original.operator, original.file)
         }
-        return Counter(operator for operator, _ in computing)
+        return Counter(holder for holder, _ in computing)
 
     @cached_property
     def elsewhere(self) -> dict[int, list[str]]:
@@ -127,15 +128,13 @@ class VendorTree:
             return ""
 
 
-def operator_of(file: str) -> str:
-    """The folder of the operator that a file belongs to."""
-    folder = file.rpartition("/")[0]
-    for side in ("/op_kernel", "/op_host"):
-        if side in folder:
-            return folder.rpartition(side)[0]
-    while (shorter := folder.rpartition("/")[0]) and _INSIDE_AN_OPERATOR.fullmatch(folder[len(shorter) :]):
-        folder = shorter
-    return folder
+def operator_of(inner: str) -> str:
+    """The folder of the operator that a file belongs to. Both are given from the top of the vendor's tree."""
+    sides = ("/op_kernel", "/op_host")
+    if side := next((side for side in sides if side in inner), None):
+        return inner.rpartition(side)[0]
+    part = _INSIDE_AN_OPERATOR.search(inner, 1)
+    return inner[: part.start()] if part else inner.rpartition("/")[0]
 
 
 @lru_cache(maxsize=2)
