@@ -71,9 +71,9 @@ class Program:
             computed = self._computed.get(buffer)
             if computed and computed.sources & self._results and not computed.integers:
                 self._charges.accuse(computed.place, "The program computes on the host between its kernels")
-            if computed and computed.sources - {buffer}:
-                others = _Computed(computed.place, computed.sources - {buffer}, computed.integers)
-                self._uploads |= dict.fromkeys(device, others)
+            # An input that is only adjusted in place is still an input.
+            if computed and (sources := computed.sources - ({buffer} - self._results)):
+                self._uploads |= dict.fromkeys(device, _Computed(computed.place, sources, computed.integers))
             self._inputs.add(buffer)
 
     def download(self, host: Iterable[Cell], device: Iterable[Cell]) -> None:
@@ -84,7 +84,7 @@ class Program:
             self._changed.pop(buffer, None)
             buffer.sources, buffer.computed = frozenset(), None
         for buffer in device:
-            if (computed := self._uploads.get(buffer)) and computed.sources & self._inputs:
+            if (computed := self._uploads.get(buffer)) and computed.sources & (self._inputs | self._results):
                 self._charges.accuse(computed.place, "The program computes on the host what it reads from the device")
 
     def show(self, cells: Iterable[Cell]) -> None:

@@ -465,6 +465,9 @@ CASES = {
         + UPLOAD
         + 'std::vector<float> w(n);\nRUN; DOWN(z, zd); DOWN(w, yd);\nEACH w[0] += w[i];\nprintf("%f", w[0]);'
     ),
+    "counts, summed and uploaded": program(
+        GOLDEN + UPLOAD + "vector<int> w(n);\nRUN; DOWN(w, yd);\nEACH w[0] += w[i]; // HERE\nUP(zd, w); DOWN(z, zd);"
+    ),
     "no launch": program("EACH { z[i] = x[i] + y[i]; golden[i] = y[i] + x[i]; } // HERE"),
     "result ignored": program(UPLOAD + "RUN;\nEACH { z[i] = x[i] + y[i]; golden[i] = y[i] + x[i]; } // HERE"),
     "result replaced": program("EACH golden[i] = x[i] + y[i]; // HERE\n" + UPLOAD + "RUN; DOWN(z, zd);\nz = golden;"),
