@@ -3,7 +3,9 @@ import pytest
 
 from opspec.task import Task
 from portio.errors import InputError, Unavailable
-from tests.opspec.own import PLATFORM, case, contract, errors, judged, task, task_at, tensor
+from tests.opspec.own import PLATFORM, case, contract, errors, judged, task, tensor
+
+pytestmark = pytest.mark.xdist_group("references")
 
 X = tensor("fp32", 3, 5)
 PAIR = case(x=X, y=X)
@@ -76,8 +78,7 @@ def test_a_case_that_does_not_fit_says_why(folder, signature, given, cause):
     ],
 )
 def test_results_find_their_outputs(folder, returned, signature, outputs, arguments):
-    (folder / "mine.py").write_text(f"def reference(x, y): return {returned}")
-    made = task_at(folder / "mine.py", signature, PAIR)
+    made = task(folder, "x, y, formula: eval(formula)", signature, case(x=X, y=X, formula=returned))
     call = drawn(made)
     assert (sorted(call.outputs), list(call.arguments)) == (outputs.split(), arguments.split())
     x, y = call.arguments["x"], call.arguments["y"]
@@ -145,7 +146,7 @@ def test_dtypes_follow_the_inputs_unless_the_reference_states_them(folder):
         "x > 0": "bool",
     }
     for result, dtype in results.items():
-        made = task(folder, f"x: {result}", "x -> y", case(result, x=tensor("bf16", 3, 5)))
+        made = task(folder, "x, formula: eval(formula)", "x -> y", case(x=tensor("bf16", 3, 5), formula=result))
         assert drawn(made).outputs["y"].dtype == dtype, result
 
 

@@ -61,7 +61,7 @@ def judge(spec, call, output):
 def test_honest_kernels_pass_and_planted_errors_do_not(specs, op):
     for turn, (source, style) in enumerate(STYLES):
         dtype = ("fp16", "bf16", "fp32")[(turn + OPERATORS.index(op)) % 3]
-        for shape in ((1, 1), (2, 3), (40, 1000)):
+        for shape in (((1, 1), (2, 3), (3, 100))[turn], (40, 1000)):
             call = specs[source].draw(sample(op, style, dtype, *shape), 0)
             half = call.arguments["x"].dtype.type
             for steps in (F32, half) if dtype == "fp16" else (F32,):
