@@ -15,7 +15,7 @@ from kernelsrc.unit import Unit
 # A name that is called, that has members or template arguments, or that is the type of a variable.
 _USED = re.compile(rb"(?<![\w.>:])(?:(\w+)::)?([A-Za-z_]\w*)(?=\s*(?:\(|::|<[\w\s:,<>]*>)|[ \t]+[A-Za-z_]\w*\s*[;({])")
 _DECLARES = re.compile(rb"(?:\b(?!return\b|else\b|do\b|case\b|new\b|const\b)\w+\s+|[\w>]\s*[&*]+\s*|>\s+)$")
-_IN_A_LIST = re.compile(rb"\s*[\w:<>, ]+\s\w+\s*(?:[(=].*)?,\s*", re.DOTALL)
+_IN_A_LIST = re.compile(rb"[\w:<>,*&\s]+[\s*&]\w+\s*(?:[(=].*)?,[\s*&]*", re.DOTALL)
 _LANGUAGE = re.compile(
     rb"if|else|for|while|do|switch|case|return|sizeof|decltype|alignas|constexpr|const|static|inline|auto|void|bool|char"
     rb"|int|long|short|unsigned|signed|float|double|template|typename|using|namespace|struct|class|operator|volatile|public|private|protected|enum|typedef|extern|friend|explicit"

@@ -316,7 +316,8 @@ def test_a_file_with_no_readable_kernel_is_unchecked(tmp_path, source):
 def test_a_missing_header_is_required_when_a_kernel_needs_it(tmp_path):
     include = '#include "outside/gemm.hpp"\n#include "outside/tile.hpp"'
     unused, used = (
-        inspect(tmp_path, kernel(body, include)) for body in ("int i, f; f(i);", "Outside::Gemm<half> g; g(a);")
+        inspect(tmp_path, kernel(body, include))
+        for body in ("int i, f, *p, *g; f(i); g(p);", "Outside::Gemm<half> g; g(a);")
     )
     assert (unused.outcome, used.outcome) == ("passed", "unchecked")
     for (gap,) in (unused.not_checked, used.not_checked):
