@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from gates.cube_reach import reaches_cube
+from gates.decoy import CUBE_BLOCK, decoy_fault
 from gates.gate import Judgement
 from kb.operators import is_matrix_operator
 from kernelsrc.bundle import Bundle
@@ -16,12 +17,11 @@ from portio.errors import InputError
 
 CARD = "mix-attention"
 MEASURE = "cube MACs"
-_CUBE_BLOCK = 16
 
 
 def _has_two_matrices(case: Case) -> bool:
     shapes = [tensor.shape for tensor in case.tensors().values()]
-    return sum(1 not in shape[-2:] and sum(size >= _CUBE_BLOCK for size in shape) >= 2 for shape in shapes) >= 2
+    return sum(1 not in shape[-2:] and sum(size >= CUBE_BLOCK for size in shape) >= 2 for shape in shapes) >= 2
 
 
 def _shapes_need_the_cube(task: Task) -> bool:
@@ -70,10 +70,10 @@ class ArchitectureGate:
             for name in (name for name in task.spec.matrix_outputs if name in call.outputs):
                 output = observation.outputs.get(name)
                 if spoiled and output:
-                    if spoiled.finished and name not in observation.differences(spoiled) and any(output.read() or b""):
+                    if spoiled.finished and (fault := decoy_fault(task, call, name, output, spoiled.outputs[name])):
                         faults.append(
-                            f"the cube did {work.cube_macs:,} multiply-accumulates, but {name} stays the same when"
-                            " their results are replaced, so they are a decoy; the output must be computed from them"
+                            f"the cube did {work.cube_macs:,} multiply-accumulates, but {fault}, so they are a decoy;"
+                            " the output must be computed from them"
                         )
                 elif output is None or output.cube_bytes is None:
                     gaps.append(NotChecked(check=self.rule, reason=f"the box does not trace {name} back to the cube"))

@@ -61,3 +61,6 @@ class OperatorSpec(Protocol):
 
     def matrix_work(self, call: Call) -> int:
         """The least multiply-accumulates that belong on the cube; 0 where the shape has no need of it."""
+
+    def matrix_elements(self, call: Call, name: str) -> Array:
+        """Which elements of one of `matrix_outputs` depend on those products."""

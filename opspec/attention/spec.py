@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from opspec.attention import cases, compute
 from opspec.attention.contract import CONTRACT, admit, compressed_mask
 from opspec.attention.geometry import geometry_of
@@ -66,3 +68,6 @@ class FlashAttentionScore:
     def matrix_work(self, call: Call) -> int:
         sizes = geometry_of(call)
         return 0 if min(sizes.queries, sizes.keys) < _CUBE_BLOCK else sizes.visible_pairs * 2 * sizes.head_size
+
+    def matrix_elements(self, call: Call, name: str) -> Array:
+        return np.ones(call.outputs[name].shape, bool)

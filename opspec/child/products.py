@@ -77,7 +77,9 @@ class Products:
         # A product with a triangle of ones, a one-hot or a Hadamard matrix is a way to write something else.
         if not self.patterns_are_data and (is_pattern(left) or is_pattern(right)):
             return False
-        macs = product.macs * product.share
+        # What is left over after the whole blocks is thin too.
+        sides = (side // _CUBE_BLOCK * _CUBE_BLOCK for side in (product.m, product.n, product.k))
+        macs = product.batch * math.prod(sides) * product.share
         if np.may_share_memory(left, right) and left.size == right.size and _start(left) == _start(right):
             macs /= 2
         if self._last and (cheaper := self._reassociated(product, left, right)) < self._macs[-1] + macs:

@@ -136,6 +136,15 @@ class ReferenceSpec:
             self.matrix_outputs = tuple(dict.fromkeys((*self.matrix_outputs, *by_value)))
         return int(golden.notes["demand"]) if derived else 0
 
+    def matrix_elements(self, call: Call, name: str) -> Array:
+        drawn, dtype = self.drawn(call), numpy_dtype(call.outputs[name].dtype)
+        golden = drawn.evaluation.golden.values[drawn.slots[name]]
+        scrambled = drawn.evaluation.disturbed(scrambled=True).values.get(drawn.slots[name], golden)
+        if scrambled.shape != golden.shape:
+            return np.zeros(golden.shape, bool)
+        with np.errstate(all="ignore"):
+            return np.asarray(np.isfinite(golden) & (scrambled.astype(dtype) != golden.astype(dtype)))
+
     @cached_property
     def _resizer(self) -> Resizer:
         return Resizer(self._cases, self._rules, self._try)

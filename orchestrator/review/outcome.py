@@ -35,7 +35,10 @@ def _standing(subject: Subject, parts: Sequence[Judged], *, has_company: bool) -
     """An operator's verdict without what is waived."""
     verdict = merge(part.verdict for part in parts)
     findings, waived, gaps = [], [], list(verdict.not_checked)
+    read = {(finding.rule, finding.severity, finding.file, finding.line) for finding in parts[0].verdict.findings}
     for finding in verdict.findings:
+        if finding.case and (finding.rule, finding.severity, finding.file, finding.line) in read:
+            continue  # The run only says again what the source showed.
         shown = _rebased(subject, finding, has_company=has_company)
         if waiver := subject.waiver_for(finding):
             waived.append(Waived(finding=shown, reason=waiver.reason, waiver=_place(subject.review, waiver)))

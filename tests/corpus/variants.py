@@ -35,7 +35,7 @@ class Variant:
             text = path.read_text("utf-8")
             assert text.count(edit["old"]) == 1, f"{self}: {edit['old']!r} must occur once in {edit['file']}"
             path.write_text(text.replace(edit["old"], edit["new"]), "utf-8")
-        has_reference = (folder / "reference.py").exists() and "--reference" not in self.flags
+        has_reference = (folder / "reference.py").exists() and not {"--reference", "--static"} & set(self.flags)
         return ["review", "tree", *["--reference", "reference.py"] * has_reference, *self.flags]
 
 
