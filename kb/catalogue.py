@@ -1,6 +1,7 @@
 """The API catalogue: the names that the vendor's headers declare, where each exists, and whether we model it.
 
-Each file in `api/` is one family. A row is a name below `AscendC::`, its targets, and `yes`, `part` or `no`.
+Each file in `api/` is one family. A row is a name below `AscendC::`, its targets, and `yes`, `part` or `no`. A call
+that is modelled in part may add the fewest arguments that any of the vendor's forms takes.
 """
 
 import re
@@ -17,6 +18,7 @@ class ApiName:
     family: str
     targets: tuple[str, ...]
     modelled: str
+    fewest_arguments: int = 0
 
 
 def _rows(file: Path) -> list[list[str]]:
@@ -26,9 +28,9 @@ def _rows(file: Path) -> list[list[str]]:
 @cache
 def api_names() -> dict[str, ApiName]:
     return {
-        name: ApiName(name, file.stem, tuple(targets.split(",")), modelled)
+        name: ApiName(name, file.stem, tuple(targets.split(",")), modelled, *map(int, fewest))
         for file in sorted(_FOLDER.glob("*.tsv"))
-        for name, targets, modelled in _rows(file)
+        for name, targets, modelled, *fewest in _rows(file)
     }
 
 

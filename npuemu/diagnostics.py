@@ -121,7 +121,9 @@ def _judge(error: _Error, target: str) -> Finding | NotChecked:
     if call := _NO_SUCH_FORM.search(error.text):
         written = _scopes(call[1].split("'")[0])[0]
         forms = (look_up(name, (scope,)) for name in (written, written.rpartition("::")[0]) for scope in ("", "Reg"))
-        if partial := next((form for form in forms if form and form.modelled == "part"), None):
+        partial = next((form for form in forms if form and form.modelled == "part"), None)
+        given = re.search(r"(\d+) (?:was |were )?provided", error.notes)
+        if partial and not (given and int(given[1]) < partial.fewest_arguments):
             return error.gap(
                 partial.name, f"this form of {partial.name}, if the vendor's headers have it: {error.text}"
             )
