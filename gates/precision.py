@@ -93,11 +93,10 @@ class PrecisionGate:
 
 
 def _gaps(spec: ReferenceSpec, drawn: Drawn) -> Iterator[NotChecked]:
-    golden = drawn.evaluation.golden
+    declared = spec.reference.bench.outputs if spec.reference.bench else []
     for number, output in enumerate(spec.contract.outputs):
         if output.name not in drawn.slots:
-            # A None in the tuple says that this case has no such output.
-            is_absent = golden.keys is None and number < golden.count and spec.reference.bench is not None
+            is_absent = number < len(declared) and declared[number].optional
             reason = f"the reference gives no result for the output {output.name}"
             yield NotChecked(check=Rule.PRECISION, reason=reason, required=not is_absent)
     if not drawn.evaluation.is_traced and sum(values.ndim > 1 for values in drawn.evaluation.feed.arrays()) > 1:

@@ -25,6 +25,7 @@ class Declared(BaseModel, frozen=True):
 
     name: str
     type: str = ""
+    optional: bool = False
     compare: bool = True
     index_gather: dict[str, Any] | None = None
 

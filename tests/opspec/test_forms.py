@@ -43,7 +43,7 @@ operator:
   schema: scaled_top(Tensor x, Tensor? bias=None, float scale=1.0) -> (Tensor y, Tensor where)
   inputs: [{name: x}, {name: bias}]
   attrs: [{name: scale, type: float}]
-  outputs: [{name: y}, {name: where, compare: false, index_gather: {input: x}}]
+  outputs: [{name: y}, {name: where, compare: false, index_gather: {input: x}}, {name: more, optional: true}]
   precision_thresholds: {float32: 0.01}
 """
 GOLDEN = """
@@ -118,7 +118,7 @@ def test_a_reference_that_needs_a_card_is_unavailable(model):
 def test_a_task_is_judged_by_its_own_thresholds_on_its_own_inputs(bench, tmp_path):
     cases = read_cases(bench / "cases.yaml")
     assert [(each.name, each.line) for each in cases] == [("case-1", 2), ("case-2", 3), ("case-3", 4)]
-    made = task_at(bench, "x, bias?, scale:float=1.0 -> y, where", *cases)
+    made = task_at(bench, "x, bias?, scale:float=1.0 -> y, where, more", *cases)
     call = made.spec.draw(cases[0], 0)
     x = call.arguments["x"]
     assert call.arguments["scale"] == 0.1 and np.array_equal(x, x.round())
