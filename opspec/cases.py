@@ -89,6 +89,12 @@ class Case(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     def elements(self) -> int:
         return sum(math.prod(tensor.shape) for tensor in self.tensors().values())
 
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether an added shape may lie outside the contract: it is empty, or stored integers may encode its sizes."""
+        has_stored_integers = any(each.file and not is_float(each.dtype) for each in self.tensors().values())
+        return self.derived == "empty" or (self.derived is not None and has_stored_integers)
+
     @contextmanager
     def located(self) -> Iterator[None]:
         """Give this case's file and line to any InputError raised inside."""

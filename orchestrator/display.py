@@ -60,6 +60,12 @@ def describe(result: Result, root: Path | None = None) -> str:
     lines = [line for finding in findings[:most] for line in _finding(finding, root)]
     if len(findings) > most:
         lines.append(f"... and {len(findings) - most} more findings, which --json lists")
+    added = {case.name for each in result.operators for case in each.cases if case.phase == "added"}
+    if any(finding.case in added for finding in findings):
+        lines.append(
+            "note: if an added shape lies outside the operator's contract, refuse it in the host code, limit the shapes"
+            " under [review.shapes] in port.toml, or give --no-edge-shapes"
+        )
     for waived in result.waived:
         finding, waiver = waived.finding, waived.waiver
         lines += _located(root, finding.file, finding.line, f"waived: {finding.rule}: {finding.message}")

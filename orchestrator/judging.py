@@ -74,7 +74,7 @@ def inspect_source(task: Task, bundle: Bundle) -> Judged:
 
 
 def _only_warning(verdict: Verdict) -> Verdict:
-    """No case of the user's says that the operator must take an empty tensor."""
+    """No case of the user's says that the operator must take such a shape."""
     findings = tuple(finding.model_copy(update={"severity": "warning"}) for finding in verdict.findings)
     gaps = tuple(gap.model_copy(update={"required": False}) for gap in verdict.not_checked)
     return Verdict(evidence=verdict.evidence, findings=findings, not_checked=gaps)
@@ -159,7 +159,7 @@ class Judge:
                 verdict = Verdict(not_checked=(NotChecked(check="added shapes", reason=reason, required=False),))
             else:
                 verdicts = {
-                    rule: _only_warning(each) if case.derived == "empty" else each for rule, each in verdicts.items()
+                    rule: _only_warning(each) if case.is_doubtful else each for rule, each in verdicts.items()
                 }
                 verdict = merge(verdicts.values())
             return verdict, CaseResult(
@@ -184,7 +184,7 @@ class Judge:
             verdict=merge([ran.build, *(verdict for verdict, _ in judged)]),
             cases=tuple(row for _, row in judged),
             cases_sha256=cases_sha256([round_]),
-            cut_short=ran.build.outcome != "passed" or any(case.derived != "empty" for case in stopped),
+            cut_short=ran.build.outcome != "passed" or any(not case.is_doubtful for case in stopped),
         )
 
     def trial(self, bundle: Bundle, round_: Round) -> Verdict:

@@ -51,7 +51,7 @@ def _judge_call(call: Call, observation: Observation) -> Judgement:
             written = _kernel_bytes(observation, name)
             if written is None:
                 unseen.append(f"who wrote {name}")
-            elif written == 0:
+            elif written == 0 and observation.verdict.outcome != "blocked":  # Else a named fault explains it.
                 faults.append((f"No kernel wrote the output {name}", work.first_launch if work else None))
 
     verdict = Verdict(
