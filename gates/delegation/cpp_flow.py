@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -24,13 +26,13 @@ from gates.delegation.cpp_cells import (
 from gates.delegation.cpp_library import INTEGERS, Library
 from gates.delegation.cpp_names import Source
 from gates.delegation.cpp_relevance import Relevance
+from gates.delegation.cpp_syntax import name_of, parameters_of, read_declarator, specifiers_of, string_in, text
 from gates.delegation.data import NO_DATA, Data, Grade, merged
 from gates.delegation.ledger import Ledger, without_old
 from gates.delegation.names import words
 from kernelsrc.constants import constant
 from kernelsrc.pieces import Definition
-from kernelsrc.syntax import declarators, name_of, text
-from kernelsrc.unit import parameters_of
+from kernelsrc.syntax import declarators
 
 MAX_STEPS = 500_000
 
@@ -58,9 +60,29 @@ _GIVES_UP = re.compile(
     r"(throw\b|(std::)?(abort|exit)\b|\w+\(\s*false\b"
     r"|return\s+(-?[1-9]|false\b|nullptr\b|[\w:]*(FAIL|ERR|INVALID|\bk[A-Z]|status|ret\b|rc\b|err)))"
 )
+_AS_BEFORE = nullcontext()
 _AGAINST_NUMBER = re.compile(r"(\.|->)\w+\s*[=<>]=?\s*\d")
 
 Callee = tuple[Source, Definition]
+
+
+class _Type(NamedTuple):
+    is_indirect: bool
+    is_number: bool
+    is_descriptor: bool
+    holds_tensors: bool
+    holds_integers: bool
+
+
+@cache
+def _read_type(spelled: str) -> _Type:
+    return _Type(
+        is_indirect=bool(re.search(r"[<*]|TensorList", spelled)),
+        is_number=bool(_NUMBER_TYPE.fullmatch(spelled)),
+        is_descriptor=bool(re.search(r"\bOpTensor\b", spelled)),
+        holds_tensors=bool(TENSOR_TYPE.search(spelled)) and not _OTHER_TENSOR.search(spelled),
+        holds_integers=bool(INTEGERS.search(spelled)),
+    )
 
 
 class CppFlow:
@@ -178,7 +200,7 @@ class CppFlow:
         callee, listed = node.child_by_field_name("function"), node.child_by_field_name("arguments")
         assert callee is not None
         name = name_of(callee) if callee.type in _NAMES else ""
-        with self._checking(bool(cpp_library.REPORTS.fullmatch(name))):
+        with self._checking(cpp_library.is_report(name)):
             arguments = [self._one(argument, frame) for argument in listed.named_children] if listed else []
         if node.child_count > 2 and any(child.type == "kernel_call_syntax" for child in node.children):
             return [self._library.launch(arguments)]
@@ -296,14 +318,14 @@ class CppFlow:
 
     def _declare(self, node: Node, frame: Frame, only: str | None = None) -> list[Cell]:
         made = []
-        specifiers = {text(child) for child in node.children if child.type.endswith(("_specifier", "_qualifier"))}
+        specifiers = specifiers_of(node)
         fixed = bool(specifiers & {"const", "constexpr"})
         for declarator in node.children_by_field_name("declarator"):
-            chain = declarators(declarator)
-            if only not in (None, text(chain[-1])):
+            name = read_declarator(declarator).name
+            if only not in (None, name):
                 continue
             if declarator in self._statics:
-                frame.scopes[-1][text(chain[-1])] = self._statics[declarator]
+                frame.scopes[-1][name] = self._statics[declarator]
                 made.append(self._statics[declarator])
                 continue
             before = self._ledger.launches
@@ -326,11 +348,11 @@ class CppFlow:
     def _initialise(self, node: Node, declarator: Node, frame: Frame) -> Cell | None:
         """None for the declaration of a function."""
         value = declarator.child_by_field_name("value") or node.child_by_field_name("value")
-        chain, source = declarators(declarator), frame.source
+        declared, source = read_declarator(declarator), frame.source
         outside = len(frame.scopes) == 1
         given: list[Cell] = []
         if declarator.type == "function_declarator":
-            if outside or source.functions(text(chain[-1])) or self._library.is_ready_made(text(chain[-1])):
+            if outside or source.functions(declared.name) or self._library.is_ready_made(declared.name):
                 return None
             # The grammar reads `vector<float> row(n)` as a function's declaration.
             named = (parameter.child_by_field_name("type") for parameter in parameters_of(node))
@@ -341,11 +363,11 @@ class CppFlow:
             pass
         elif value:
             given = self._eval(value, frame)
-        elif outside and any(part.type == "function_declarator" for part in chain):
+        elif outside and "function_declarator" in declared.shapes:
             return None
         cell = self._bind(node, declarator, given, frame)
         spelled = source.spell_type(node.child_by_field_name("type"))
-        points = any(part.type in ("pointer_declarator", "reference_declarator") for part in chain)
+        points = declared.shapes & {"pointer_declarator", "reference_declarator"}
         if _class_name(spelled) in source.members and not points:
             braced = value is not None and value.type == "initializer_list"
             if braced or not value or value.type == "argument_list":
@@ -356,40 +378,40 @@ class CppFlow:
 
     def _bind(self, declaration: Node, declarator: Node, given: Sequence[Cell] | None, frame: Frame) -> Cell:
         """`given` is None for a parameter that outside code gives."""
-        chain = declarators(declarator)
-        shapes, name = {part.type for part in chain}, text(chain[-1])
+        name, last, shapes = read_declarator(declarator)
         spelled = frame.source.spell_type(declaration.child_by_field_name("type"))
         if self._library.is_ready_made(spelled.partition("<")[0]) or self._library.is_operator(spelled):
             self._ledger.accuse(frame.source.place(declarator), f"uses the ready-made library of {spelled}")
         refers = "reference_declarator" in shapes
         cell = given[0] if given and len(given) == 1 and refers else joined(given or ())
-        indirect = bool(shapes & {"pointer_declarator", "array_declarator"} or re.search(r"[<*]|TensorList", spelled))
-        holds_tensors = bool(TENSOR_TYPE.search(spelled)) and not _OTHER_TENSOR.search(spelled)
-        if not indirect and _NUMBER_TYPE.fullmatch(spelled) and cell.is_tensor:
+        kind = _read_type(spelled)
+        indirect = kind.is_indirect or "pointer_declarator" in shapes or "array_declarator" in shapes
+        holds_tensors = kind.holds_tensors
+        if not indirect and kind.is_number and cell.is_tensor:
             cell = Cell()
         elif "vector<" in spelled and not refers and not holds_tensors and "*" not in spelled:
             cell = self._copied(cell)
         elif indirect and cell.is_tensor:
             cell = Cell(targets=[cell], recalls=cell.recalls)
         for inner in list(cell.contents()) if indirect else [cell]:
-            if given is None and (holds_tensors or re.search(r"\bOpTensor\b", spelled)):
+            if given is None and (holds_tensors or kind.is_descriptor):
                 inner.data = self._ledger.parameter(name)
             elif holds_tensors and not indirect and given and not inner.is_tensor and not refers:
                 inner.data = self._ledger.allocate(declarator, Grade.VALUES if inner.targets else Grade.MADE)
                 inner.targets = []
-            if re.search(r"\bOpTensor\b", spelled):
+            if kind.is_descriptor:
                 inner.marks |= Mark.DESCRIPTOR
                 inner.data = inner.data or self._ledger.parameter(name)
             if spelled.endswith("string"):
                 inner.texts |= {""}
             if spelled.endswith("OpCommand"):
                 inner.marks |= Mark.COMMAND
-            if INTEGERS.search(spelled) and not inner.data:
+            if kind.holds_integers and not inner.data:
                 inner.integers = True
             self._conform(inner, spelled, frame)
-        if chain[-1].type == "structured_binding_declarator":
+        if last.type == "structured_binding_declarator":
             parts = _positional(cell) or list(cell.members.values())
-            for index, part in enumerate(chain[-1].named_children):
+            for index, part in enumerate(last.named_children):
                 frame.scopes[-1][text(part)] = parts[index] if index < len(parts) else joined([cell])
         else:
             frame.scopes[-1][name] = cell
@@ -421,11 +443,10 @@ class CppFlow:
                 return scope[name]
         if frame.this and name in frame.source.members.get(frame.owner, ()):
             return frame.this.member(name)
-        return (
-            None
-            if name.startswith(("at::", "torch::", "std::"))
-            else self._global(name.rpartition("::")[2], frame.source)
-        )
+        last = name.rpartition("::")[2]
+        if not frame.source.declarations(last) or name.startswith(("at::", "torch::", "std::")):
+            return None
+        return self._global(last, frame.source)
 
     def _global(self, name: str, source: Source) -> Cell | None:
         """It is initialised when it is first named. Each build configuration may give it another value."""
@@ -450,13 +471,16 @@ class CppFlow:
         cells = self._eval(node.child_by_field_name("argument"), frame) or [Cell()]
         return contents(cells) if text(node.child_by_field_name("operator")) == "->" else cells
 
+    def _checking(self, checking: bool) -> AbstractContextManager[None]:
+        return self._only_checking() if checking and not self._ledger.checking else _AS_BEFORE
+
     @contextmanager
-    def _checking(self, checking: bool) -> Iterator[None]:
-        before, self._ledger.checking = self._ledger.checking, self._ledger.checking or checking
+    def _only_checking(self) -> Iterator[None]:
+        self._ledger.checking = True
         try:
             yield
         finally:
-            self._ledger.checking = before
+            self._ledger.checking = False
 
     def _eval(self, node: Node | None, frame: Frame) -> list[Cell]:
         """Follow a statement or an expression. Gives the cells that an expression may stand for."""
@@ -482,7 +506,7 @@ class CppFlow:
             case "this":
                 return [Cell(targets=[frame.this or Cell()])]
             case "string_literal" | "concatenated_string":
-                return [Cell(texts=frozenset(["".join(re.findall(r'"((?:\\.|[^"\\])*)"', text(node)))]))]
+                return [Cell(texts=string_in(node))]
             case "lambda_expression":
                 return [self._lambda(node, frame)]
             case "field_initializer":
@@ -746,6 +770,7 @@ def _overloads(functions: Sequence[Callee], arguments: Sequence[Cell]) -> list[C
     return [callee for callee in fitting if misfit(callee) == best]
 
 
+@cache
 def _class_name(spelled: str) -> str:
     return spelled.partition("<")[0].rpartition("::")[2].removeprefix("const ").strip(" *")
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from gates.delegation import names, torch_calls
 from gates.delegation.cpp_cells import Cell, Mark, contents, data_in, joined, memory_of, within
@@ -14,7 +15,7 @@ from gates.delegation.torch_calls import TorchCall
 from kernelsrc.findings import Place
 
 INTEGERS = re.compile(r"\b(u?int(32|64)_t|int|long|size_t)\b")
-REPORTS = re.compile(r"(\w*::)*(\w*printf|to_string|assert|\w*(CHECK|LOG|ASSERT|WARN|PRINT)\w*)")
+_REPORTS = re.compile(r"(\w*::)*(\w*printf|to_string|assert|\w*(CHECK|LOG|ASSERT|WARN|PRINT)\w*)")
 
 _ATEN = re.compile(r"(at|torch)::(\w+::)*(?P<last>[a-z_]\w*)")
 _ATEN_PLUMBING = words("""
@@ -58,6 +59,12 @@ _PLACEMENTS = {"kCPU": Mark.ON_HOST, "CPU": Mark.ON_HOST, "kPrivateUse1": Mark.O
 _OPTIONS = int(Mark.ON_HOST | Mark.ON_DEVICE | Mark.INTEGER_TYPE)
 
 
+@cache
+def is_report(name: str) -> bool:
+    return bool(_REPORTS.fullmatch(name))
+
+
+@cache
 def marks_of(name: str) -> int:
     last = name.rpartition("::")[2]
     return int(Mark.INTEGER_TYPE if last in _INTEGER_TYPES else _PLACEMENTS.get(last, 0))
@@ -87,7 +94,7 @@ class Library:
 
     def is_operator(self, name: str) -> bool:
         """Whether naming this function is delegation, whatever it is given."""
-        if _ATEN_OPERATORS.fullmatch(name) and name.startswith(("at::", "torch::")):
+        if name.startswith(("at::", "torch::")) and _ATEN_OPERATORS.fullmatch(name):
             return not self.program and not torch_calls.computes_nothing(name.rpartition("::")[2])
         return self.is_ready_made(name) and not name.startswith("EXEC_NPU")
 
@@ -142,7 +149,7 @@ class Library:
         last = name.rpartition("::")[2]
         if self.program:
             return self._in_program(self.program, name, arguments, place)
-        if REPORTS.fullmatch(name):
+        if is_report(name):
             self._ledger.check(data_in(given))
             return Cell()
         ranged = last in _READING_ALGORITHMS or last in _WRITING_ALGORITHMS
@@ -177,10 +184,10 @@ class Library:
                 self.store(target, result, place)
         elif buffers:
             program.show(buffers)
-            program.compare(*() if REPORTS.fullmatch(name) else buffers)
+            program.compare(*() if is_report(name) else buffers)
             if _SAVES.fullmatch(last):
                 program.save(buffers)
-            elif not _RUNTIME.fullmatch(name) and not REPORTS.fullmatch(name) and not names.is_ready_made(name):
+            elif not _RUNTIME.fullmatch(name) and not is_report(name) and not names.is_ready_made(name):
                 self._ledger.launch(NO_DATA)
         if last.startswith(("to_", "acl")) or "Half" in last or "Float" in last:
             return joined(cell for cell in arguments if not cell.targets)

@@ -28,6 +28,8 @@ class Source:
         self._opened: set[str] = set()
         self._aliases_read = False
         self._places: dict[int, Place] = {}
+        self._spelled: dict[Node | None, str] = {}
+        self._functions: dict[str, list[tuple[Source, Definition]]] = {}
 
     def place(self, node: Node) -> Place:
         if (row := node.start_point[0]) not in self._places:
@@ -50,6 +52,11 @@ class Source:
         return self._aliases.get(first, first) + separator + rest
 
     def spell_type(self, node: Node | None) -> str:
+        if node not in self._spelled:
+            self._spelled[node] = self._spell_type(node)
+        return self._spelled[node]
+
+    def _spell_type(self, node: Node | None) -> str:
         self._read_aliases()
         spelled = name_of(node) if node and node.child_by_field_name("body") else text(node)
         if node is None or (node.type == "primitive_type" and spelled not in self._types):
@@ -58,9 +65,12 @@ class Source:
 
     def functions(self, name: str) -> list[tuple["Source", Definition]]:
         """The bundle's functions that a call of `name` may mean."""
+        if name not in self._functions:
+            self._functions[name] = self._find_functions(name)
+        return self._functions[name]
+
+    def _find_functions(self, name: str) -> list[tuple["Source", Definition]]:
         *scopes, last = name.split("::")
-        if not self._linked.named(last):
-            return []
         fitting = [(source, found) for source, found in self._linked.named(last) if set(scopes) <= set(found.path)]
         own = [(self, found) for _, found in fitting if found.piece in self.pieces]
         return own + [(s, found) for s, found in fitting if found.exported and found.piece not in self.pieces]
@@ -98,11 +108,11 @@ class Source:
         elif node.type == "namespace_alias_definition":
             self._aliases[text(node.named_children[0])] = self.resolve(name_of(node.named_children[-1]).lstrip(":"))
         elif node.type == "alias_declaration":
-            self._types[text(node.child_by_field_name("name"))] = self.spell_type(node.child_by_field_name("type"))
+            self._types[text(node.child_by_field_name("name"))] = self._spell_type(node.child_by_field_name("type"))
         elif node.type == "type_definition" and (kind := node.child_by_field_name("type")):
             chain = declarators(node.child_by_field_name("declarator"))
             if chain and kind.child_by_field_name("body") is None:
-                self._types[text(chain[-1])] = self.spell_type(kind) + "*" * (len(chain) > 1)
+                self._types[text(chain[-1])] = self._spell_type(kind) + "*" * (len(chain) > 1)
 
 
 class Linked:
@@ -113,6 +123,7 @@ class Linked:
         for unit in units:
             by_file[unit.file].append(unit)
         self.sources = [Source(group, self) for group in by_file.values()]
+        self.pieces = dict.fromkeys(piece for source in self.sources for piece in source.pieces)
         self.definitions: dict[Definition, Source] = {}
         self._by_name: dict[str, list[tuple[Source, Definition]]] = defaultdict(list)
         for source in self.sources:

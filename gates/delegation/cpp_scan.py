@@ -77,7 +77,7 @@ def _misnamed(bundle: Bundle, tests: set[str], npu_arch: int) -> Parsed:
 def _surface(bundle: Bundle, linked: Linked, parsed: Parsed) -> Surface:
     surface = Surface()
     kernels = [found.name for found in linked.definitions if "__global__" in found.qualifiers]
-    for piece in {piece: None for source in linked.sources for piece in source.pieces if b"OpDef" in piece.words}:
+    for piece in (piece for piece in linked.pieces if b"OpDef" in piece.code):
         surface.registered |= {
             found.path[-1].lower() for found in piece.classes if b"OpDef" in (found.node.text or b"")
         }
@@ -173,8 +173,17 @@ class _Scan:
     def _enter_escaped(self, *, registered: bool) -> None:
         while self._flow.escaped:
             callee = self._flow.escaped.pop(0)
-            if (callee.node if isinstance(callee, Closure) else callee[1]) not in self._entered:
+            if self._identity(callee) not in self._entered:
                 self._follow(callee, registered=registered)
+
+    def _identity(self, callee: Callee | Closure) -> object:
+        """A lambda that uses nothing around it is the same in each configuration of the function that holds it."""
+        if not isinstance(callee, Closure):
+            return callee[1]
+        node, frame = callee.node, callee.frame
+        if frame.this or any(not self._relevance.words(node).isdisjoint(scope) for scope in frame.scopes):
+            return node
+        return frame.source, frame.source.place(node), node.text
 
     def _follow(self, callee: Callee | Closure, *, registered: bool) -> None:
         """One that keeps something is followed twice, to see what the second call does with that."""
@@ -182,7 +191,7 @@ class _Scan:
         source, node = (
             (callee.frame.source, callee.node) if isinstance(callee, Closure) else (callee[0], callee[1].node)
         )
-        self._entered.add(node if isinstance(callee, Closure) else callee[1])
+        self._entered.add(self._identity(callee))
         signature = text(node.child_by_field_name("declarator"))
         launches_here = any(word in (node.text or b"") for word in (b"<<<", b"aclrtlaunch_", b"ACLRT_LAUNCH_KERNEL"))
         raw = (launches_here or "tream" in signature) and "Tensor" not in signature and not isinstance(callee, Closure)

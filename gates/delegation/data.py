@@ -48,7 +48,7 @@ class Data:
     sliced: bool = False
 
     def __bool__(self) -> bool:
-        return self.grade is not Grade.PLAIN
+        return self.grade > 0
 
     def __or__(self, other: "Data") -> "Data":
         if other is self or not other:

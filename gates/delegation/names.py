@@ -1,6 +1,7 @@
 """What a name tells: ready-made operators, uses of a tensor that compute nothing, and the parts that code plays."""
 
 import re
+from functools import cache
 
 
 def words(listed: str) -> frozenset[str]:
@@ -23,10 +24,12 @@ _LAYOUT_STEP = re.compile(
 _OPERATOR_LIBRARY = re.compile(r"(.*/)?lib(opapi\w*|atb|acl_cblas|(open|c)?blas|lapack|mkl\w*)\.so[.\d]*")
 
 
+@cache
 def is_ready_made(name: str) -> bool:
     return is_vendor_operator(name) or bool(_ON_CPU.fullmatch(name))
 
 
+@cache
 def is_vendor_operator(name: str) -> bool:
     return bool(_ON_DEVICE.fullmatch(name)) and not _LAYOUT_STEP.fullmatch(name)
 

@@ -26,6 +26,8 @@ class Surface:
 
     def owns(self, symbol: str) -> bool:
         """Whether the build generates this aclnn function for a version of one of the tree's operators."""
+        if not symbol.startswith("aclnn"):
+            return False
         generated = re.fullmatch(r"aclnn(?:Inner)?(\w+?)(?:V\d)?(?:GetWorkspaceSize)?", symbol)
         return generated is not None and any(
             re.fullmatch(rf"{generated[1].lower()}(v\d)?", name) for name in self.registered

@@ -9,8 +9,9 @@ from tree_sitter import Node
 from gates.wrap.vendor import VendorTree
 from kb.catalogue import api_names
 from kernelsrc.findings import Place
+from kernelsrc.pieces import Definition
 from kernelsrc.syntax import text
-from kernelsrc.unit import Function, Unit
+from kernelsrc.unit import Unit
 
 _BINARY = re.compile(rb"op_impl/ai_core/tbe/kernel|opp/built-in[^\"]*\.(?:o|json)\"")
 _A5_NAME = re.compile(rb"[Rr]eg_?[Bb]ase|[Aa]rch_?35(?!\d)|REGBASE")
@@ -34,13 +35,15 @@ def find_calls(
     units: Sequence[Unit], vendor: VendorTree | None, is_own: Callable[[str], bool], *, complete: bool
 ) -> Iterator[Use]:
     """`complete` says that the tree holds every header but the toolkit's, so a name that it lacks is the vendor's."""
-    defined = {name for unit in units for name in unit.members}
-    defined |= {name for unit in units for function in unit.functions for name in function.path}
+    pieces = dict.fromkeys(piece for unit in units for piece in unit.pieces)
+    functions = [found for piece in pieces for found in piece.definitions if not found.node.has_error]
+    defined = {found.path[-1] for piece in pieces for found in piece.classes}
+    defined |= {name for function in functions for name in function.path}
     known = {name: at for name, at in vendor.definitions.items() if not is_own(at[0])} if vendor else {}
-    for function in {function.node: function for unit in units for function in unit.functions}.values():
+    for function in functions:
         code = function.node.text or b""
         if b'"' in code and (binary := _BINARY.search(code)):
-            yield Use(function.unit.place(_node_at(function, binary)), "loads a kernel binary from the toolkit's opp")
+            yield Use(function.piece.place(_node_at(function, binary)), "loads a kernel binary from the toolkit's opp")
         if not known and not (complete and any(part in code for part in _A5_PARTS)):
             continue
         for word in _WORD.finditer(code):
@@ -51,16 +54,16 @@ def find_calls(
                 node = _node_at(function, word)
                 if _is_called(node, function) and not _is_declared_otherwise(name, function):
                     yield Use(
-                        function.unit.place(node), f"calls {name}, which this tree does not define", known.get(name)
+                        function.piece.place(node), f"calls {name}, which this tree does not define", known.get(name)
                     )
 
 
-def _node_at(function: Function, match: re.Match[bytes]) -> Node:
+def _node_at(function: Definition, match: re.Match[bytes]) -> Node:
     start = function.node.start_byte
     return function.node.descendant_for_byte_range(start + match.start(), start + match.end()) or function.node
 
 
-def _is_called(node: Node, function: Function) -> bool:
+def _is_called(node: Node, function: Definition) -> bool:
     """Whether the name is launched, or in device code is called or is the class of an object."""
     launch = text(node).startswith(_STUB)
     while node.parent and node.parent.type in ("qualified_identifier", "template_function", "template_type"):
@@ -75,7 +78,7 @@ def _is_called(node: Node, function: Function) -> bool:
     return used and user.type in ("call_expression", "declaration") and (launch or function.on_device)
 
 
-def _is_declared_otherwise(name: str, function: Function) -> bool:
+def _is_declared_otherwise(name: str, function: Definition) -> bool:
     """As an alias, an enumeration or a template's parameter, none of which a unit lists."""
     root = function.node
     while root.parent:
