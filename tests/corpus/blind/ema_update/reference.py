@@ -1,0 +1,2 @@
+def reference(state, x, decay):
+    return {"state": decay * state + (1 - decay) * x}

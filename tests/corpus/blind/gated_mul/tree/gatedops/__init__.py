@@ -1,0 +1,3 @@
+from .functional import gated_mul
+
+__all__ = ["gated_mul"]
