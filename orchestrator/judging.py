@@ -158,9 +158,7 @@ class Judge:
                 measures = {"refused": observation.verdict.findings[-1].message.partition(": ")[2]}
                 verdict = Verdict(not_checked=(NotChecked(check="added shapes", reason=reason, required=False),))
             else:
-                verdicts = {
-                    rule: _only_warning(each) if case.is_doubtful else each for rule, each in verdicts.items()
-                }
+                verdicts = {rule: _only_warning(each) if case.is_doubtful else each for rule, each in verdicts.items()}
                 verdict = merge(verdicts.values())
             return verdict, CaseResult(
                 name=case.name,

@@ -112,7 +112,7 @@ def test_settings_in_the_tree_name_no_program_even_in_the_working_folder(port):
 
 
 def test_waiving_a_fault_that_stops_the_run_does_not_pass_it(port):
-    tree = lay_out(port.folder, (KERNEL, "    TPipe pipe;", "    WaitFlag<HardEvent::V_S>(3);\n    TPipe pipe;"))
+    tree = lay_out(port.folder, (KERNEL, "    TPipe pipe;", "    if (GetBlockIdx() == 0) SyncAll();\n    TPipe pipe;"))
     (tree / "port.toml").write_text('[[review.waivers]]\nrule = "DEADLOCK"\nreason = "wishful"\n')
     ended = port("review", "scale", *REFERENCE, "--no-edge-shapes", "--json")
     assert (ended.json["verdict"], len(ended.json["waived"])) == ("unchecked", 1)
