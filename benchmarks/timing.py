@@ -5,9 +5,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from portio.process import resident_bytes
 
 # What is measured, the figure, and its target.
 Row = tuple[str, str, str]
@@ -20,16 +21,9 @@ class Timed:
     output: str
 
 
-def _resident(pid: str) -> int:
-    total = 0
-    with suppress(OSError):  # The process may end at any moment.
-        total = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(map(_resident, children.read_text().split()))
-    return total
-
-
-def time_port(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> Timed:
+def time_port(
+    folder: Path, *arguments: str, env: Mapping[str, str] | None = None, statuses: tuple[int, ...] = (0,)
+) -> Timed:
     """Memory is sampled every 20 ms, and summed over the process tree."""
     output, peak = folder / "stdout", 0
     with output.open("w") as stream:
@@ -39,8 +33,8 @@ def time_port(folder: Path, *arguments: str, env: Mapping[str, str] | None = Non
             command, cwd=folder, env={**os.environ, **(env or {})}, stdout=stream, stderr=subprocess.DEVNULL
         )
         while child.poll() is None:
-            peak = max(peak, _resident(str(child.pid)))
+            peak = max(peak, resident_bytes(child.pid))
             time.sleep(0.02)
-    if child.returncode != 0:
+    if child.returncode not in statuses:
         raise SystemExit(f"port {' '.join(arguments)} exited {child.returncode}:\n{output.read_text()}")
     return Timed(time.perf_counter() - start, peak, output.read_text())

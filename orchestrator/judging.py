@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -54,6 +55,15 @@ class Judged(BaseModel, frozen=True):
 def cases_sha256(rounds: Iterable[Round]) -> str:
     hidden = {"cases": {"__all__": {"file", "line"}}}
     return hashlib.sha256("".join(each.model_dump_json(exclude=hidden) for each in rounds).encode()).hexdigest()
+
+
+def joined(parts: Sequence[Judged], rounds: Iterable[Round]) -> Judged:
+    return Judged(
+        verdict=merge(part.verdict for part in parts),
+        cases=tuple(case for part in parts for case in part.cases),
+        cases_sha256=cases_sha256(rounds),
+        cut_short=any(part.cut_short for part in parts),
+    )
 
 
 def gate_outcomes(parts: Sequence[Judged], *, complete: bool) -> dict[str, Outcome]:
@@ -145,44 +155,35 @@ class Judge:
         return Ran(build=build.verdict, observations=tuple(observed.values()))
 
     def judge(self, ran: Ran, round_: Round) -> Judged:
-        def judge_case(pair: tuple[Case, Observation]) -> tuple[Verdict, CaseResult]:
-            case, observation = pair
-            call = self.task.spec.draw(case, round_.seed)
-            gates = GATES if observation.finished else ()
-            judgements = {gate.rule.value: gate.judge(self.task, call, observation) for gate in gates}
-            verdicts = {SANITIZER: observation.verdict} | {rule: each.verdict for rule, each in judgements.items()}
-            measures = {column: text for each in judgements.values() for column, text in each.measures.items()}
-            if case.derived and observation.refused:
-                reason = "the operator refuses some of them; --json lists each case"
-                verdicts = {}
-                measures = {"refused": observation.verdict.findings[-1].message.partition(": ")[2]}
-                verdict = Verdict(not_checked=(NotChecked(check="added shapes", reason=reason, required=False),))
-            else:
-                verdicts = {rule: _only_warning(each) if case.is_doubtful else each for rule, each in verdicts.items()}
-                verdict = merge(verdicts.values())
-            return verdict, CaseResult(
-                name=case.name,
-                phase=round_.phase,
-                inputs=describe_inputs(case),
-                verdict=verdict.outcome
-                if verdicts and (verdict.outcome != "passed" or observation.finished)
-                else "unchecked",
-                measures=measures,
-                gates={rule: each.outcome for rule, each in verdicts.items()},
-            )
-
         pairs = list(zip(round_.cases, ran.observations, strict=False))
-        judged = self._each("judged", judge_case, pairs)
-        stopped = (
-            case
-            for case, observation in pairs
-            if not observation.finished and not (case.derived and observation.refused)
-        )
+        judged = self._each("judged", lambda pair: self._judge_case(*pair, round_), pairs)
+        built = Judged(verdict=ran.build, cut_short=ran.build.outcome != "passed")
+        return joined([built, *judged], [round_])
+
+    def _judge_case(self, case: Case, observation: Observation, round_: Round) -> Judged:
+        row = partial(CaseResult, name=case.name, phase=round_.phase, inputs=describe_inputs(case))
+        if case.derived and observation.refused:
+            reason = "the operator refuses some of them; --json lists each case"
+            said = {"refused": observation.verdict.findings[-1].message.partition(": ")[2]}
+            return Judged(
+                verdict=Verdict(not_checked=(NotChecked(check="added shapes", reason=reason, required=False),)),
+                cases=(row(verdict="unchecked", measures=said, gates={}),),
+            )
+        call = self.task.spec.draw(case, round_.seed)
+        gates = GATES if observation.finished else ()
+        judgements = {gate.rule.value: gate.judge(self.task, call, observation) for gate in gates}
+        verdicts = {SANITIZER: observation.verdict} | {rule: each.verdict for rule, each in judgements.items()}
+        measures = {column: text for each in judgements.values() for column, text in each.measures.items()}
+        verdict = merge(verdicts.values())
+        if case.is_doubtful and verdict.outcome != "passed":
+            return Judged(
+                verdict=_only_warning(verdict), cases=(row(verdict="unchecked", measures=measures, gates={}),)
+            )
+        outcomes = {rule: each.outcome for rule, each in verdicts.items()}
         return Judged(
-            verdict=merge([ran.build, *(verdict for verdict, _ in judged)]),
-            cases=tuple(row for _, row in judged),
-            cases_sha256=cases_sha256([round_]),
-            cut_short=ran.build.outcome != "passed" or any(not case.is_doubtful for case in stopped),
+            verdict=verdict,
+            cases=(row(verdict=verdict.outcome, measures=measures, gates=outcomes),),
+            cut_short=not observation.finished,
         )
 
     def trial(self, bundle: Bundle, round_: Round) -> Verdict:

@@ -123,13 +123,11 @@ def _wait_within(child: "subprocess.Popen[bytes]", seconds: float, memory_bytes:
 
 def _family(leader: int) -> list[int]:
     """A process and its descendants, parents first."""
-    parents = {}
-    for entry in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, IndexError):
-            parents[int(entry.name)] = int((entry / "stat").read_bytes().rpartition(b")")[2].split()[1])
     family = [leader]
     for process in family:
-        family += [child for child, parent in parents.items() if parent == process]
+        with suppress(OSError):  # A process may end at any moment.
+            for children in Path(f"/proc/{process}/task").glob("*/children"):
+                family += map(int, children.read_text().split())
     return family
 
 

@@ -8,7 +8,7 @@ from kernelsrc.bundle import Bundle
 from kernelsrc.findings import NotChecked, Verdict, merge
 from npubox.emulator import EmulatorBox
 from opspec.operators import built_in
-from orchestrator.judging import Judge, Judged, Round, describe_inputs
+from orchestrator.judging import Judge, Judged, Round, describe_inputs, joined
 from orchestrator.progress import Progress
 from orchestrator.review.entries import choose_entry, join, no_reference
 from orchestrator.review.shrinking import reproduction, shrink
@@ -46,16 +46,17 @@ class Runner:
         task, bundle = join(*choose_entry([subject]))
         judge, seed = Judge(task, self.box, scratch, self.jobs, self.progress), subject.review.seed
         given = task.cases or task.spec.practice_cases()
-        judged = self._round(subject, judge, bundle, Round(phase="given", cases=given, seed=seed))
-        if subject.faults(judged.verdict) or not judged.cases or judged.verdict.outcome == "unchecked":
+        first = Round(phase="given", cases=given, seed=seed)
+        judged = self._round(subject, judge, bundle, first)
+        if subject.faults(judged.verdict) or judged.cut_short or judged.verdict.outcome == "unchecked":
             return judged
         if not task.shapes.edges or bundle.layout.form == "program":
             why = "they are switched off" if not task.shapes.edges else "a program's shapes are its own"
-            more = Judged(verdict=Verdict(not_checked=(NotChecked(check="added shapes", reason=why, required=False),)))
-        else:
-            added = tuple(case for case in task.spec.final_cases(seed, task.cases) if case not in given)
-            more = self._round(subject, judge, bundle, Round(phase="added", cases=added, seed=seed))
-        return Judged(verdict=merge([judged.verdict, more.verdict]), cases=judged.cases + more.cases)
+            gap = NotChecked(check="added shapes", reason=why, required=False)
+            return joined([judged, Judged(verdict=Verdict(not_checked=(gap,)))], [first])
+        added = tuple(case for case in task.spec.final_cases(seed, task.cases) if case not in given)
+        second = Round(phase="added", cases=added, seed=seed)
+        return joined([judged, self._round(subject, judge, bundle, second)], [first, second])
 
     def _round(self, subject: Subject, judge: Judge, bundle: Bundle, round_: Round) -> Judged:
         warnings = judge.check_cases(round_.cases)

@@ -65,6 +65,15 @@ def test_an_added_shape_may_be_refused_and_a_given_one_may_not(port):
     assert finding["rule"] == "PRECISION" and "whole tiles only" in finding["message"]
 
 
+def test_a_failure_on_an_added_empty_shape_is_a_warning_and_no_pass_of_that_case(port):
+    lay_out(
+        port.folder, (HOST, "if (x.numel() == 0) return y;", "if (x.numel() == 0) return at::empty({1}, x.options());")
+    )
+    result = review(port).json
+    assert (result["verdict"], [each["severity"] for each in result["findings"]][:1]) == ("passed", ["warning"])
+    assert [case["name"][:5] for case in result["cases"] if case["verdict"] != "passed"] == ["empty"]
+
+
 def test_atomics_get_a_tolerance_unless_the_tree_promises_the_same_bits(port):
     tree = lay_out(port.folder, *ATOMIC)
     result = review(port, "--no-edge-shapes").json
