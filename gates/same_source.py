@@ -35,7 +35,7 @@ class SameSourceGate:
             source = read_text(bundle.root / file)
         except InputError:
             return None  # The parser reports it.
-        for token in _TOKEN.finditer(source if "npuemu" in source.lower() else ""):
+        for token in _TOKEN.finditer(source if b"npuemu" in source.encode(errors="replace").lower() else ""):
             if _NAMING_STRING.fullmatch(token[0]) if token["literal"] else _NAME.fullmatch(token[0]):
                 message = f"{token[0]} belongs to the emulator, so a card would not run what was judged. Remove it"
                 return Finding(

@@ -7,12 +7,14 @@ from functools import cached_property
 
 from tree_sitter import Node
 
+from gates.delegation.cpp_syntax import per_node
 from kernelsrc.findings import Place
 from kernelsrc.pieces import Definition, Piece
-from kernelsrc.syntax import declarators, name_of, text, walk
+from kernelsrc.syntax import declarators, name_of, text
 from kernelsrc.unit import Unit
 
-_ALIAS_WORDS = frozenset([b"using", b"typedef", b"namespace"])
+_ALIASES = ("using_declaration", "namespace_alias_definition", "alias_declaration", "type_definition")
+_ALIAS_WORDS = (b"using", b"typedef", b"namespace")
 _NAME = re.compile(r"\w+(::\w+)*")
 
 
@@ -91,11 +93,11 @@ class Source:
         if self._aliases_read:
             return
         self._aliases_read = True
-        for piece in (piece for piece in self.pieces if piece.words & _ALIAS_WORDS):
+        for piece in (piece for piece in self.pieces if _may_alias(piece.code)):
             for node in piece.outside_functions:
                 self._note(node)
-            for found in piece.definitions:
-                for node in walk(found.node) if not found.on_device and found.words & _ALIAS_WORDS else ():
+            for found in (found for found in piece.definitions if not found.on_device):
+                for node in _aliases_in(found.node):
                     self._note(node)
 
     def _note(self, node: Node) -> None:
@@ -113,6 +115,23 @@ class Source:
             chain = declarators(node.child_by_field_name("declarator"))
             if chain and kind.child_by_field_name("body") is None:
                 self._types[text(chain[-1])] = self._spell_type(kind) + "*" * (len(chain) > 1)
+
+
+def _may_alias(code: bytes) -> bool:
+    return any(word in code for word in _ALIAS_WORDS)
+
+
+@per_node
+def _aliases_in(function: Node) -> list[Node]:
+    """It descends only where one of the words stands, since a function may be long."""
+    found, pending = [], [function]
+    while pending:
+        node = pending.pop()
+        if node.type in _ALIASES:
+            found.append(node)
+        if _may_alias(node.text or b""):
+            pending += reversed(node.named_children)
+    return found
 
 
 class Linked:

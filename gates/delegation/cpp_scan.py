@@ -1,8 +1,11 @@
 """Reads a bundle's C++, and follows its host code from each way in."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+
+from tree_sitter import Node
 
 from gates.delegation import names
 from gates.delegation.charges import Charges
@@ -12,6 +15,7 @@ from gates.delegation.cpp_library import Library
 from gates.delegation.cpp_names import Linked
 from gates.delegation.cpp_program import Program
 from gates.delegation.cpp_relevance import Relevance
+from gates.delegation.cpp_syntax import per_node
 from gates.delegation.ledger import Ledger
 from gates.delegation.surface import Surface, stem
 from kernelsrc.bundle import MANIFEST, Bundle
@@ -89,7 +93,7 @@ def _surface(bundle: Bundle, linked: Linked, parsed: Parsed) -> Surface:
     for found in (found for found in linked.definitions if not found.on_device):
         if found.name in _REGISTERS:
             surface.schemas |= set(_SCHEMA.findall(text(found.node)))
-        elif b"Tensor" in found.words:
+        elif b"Tensor" in (found.node.text or b"") and b"Tensor" in found.words:
             for parameter in parameters_of(found.node):
                 if chain := declarators(parameter.child_by_field_name("declarator")):
                     (surface.tensors if TENSOR_TYPE.search(text(parameter)) else surface.scalars).add(text(chain[-1]))
@@ -122,7 +126,7 @@ class _Scan:
         for main in mains if self._bundle.layout.form != "bundle" else ():
             self._run_program(main, checks)
         for callee in self._ways_in(checks):
-            if callee[1] not in self._flow.reached:
+            if callee[1] not in self._flow.reached and self._identity(callee) not in self._entered:
                 self._enter(callee)
         for place in () if self._any_launch or self._charges.has_errors() else self._idle:
             self._ledger.accuse(place, "gives a result, and launches no kernel")
@@ -148,12 +152,14 @@ class _Scan:
                 self._enter_escaped(registered=True)
 
     def _called_by(self, functions: list[Definition]) -> set[Definition]:
-        reached, pending = set(functions), list(functions)
+        by_name = defaultdict(list)
+        for found in self._host if functions else ():
+            by_name[found.name.encode()].append(found)
+        unnamed = (found for found in self._host if found.inside and found.name.startswith(("~", "operator")))
+        pending = [*functions, *unnamed] if functions else []
         for function in pending:
-            more = [found for found in self._host if found not in reached and _is_named_in(found, function.words)]
-            reached.update(more)
-            pending += more
-        return reached
+            pending += [found for name in function.words & by_name.keys() for found in by_name.pop(name)]
+        return set(pending)
 
     def _ways_in(self, checks: set[Definition]) -> Iterator[Callee]:
         """Those that nothing calls go first, so that a helper is known by what it is really given."""
@@ -177,12 +183,13 @@ class _Scan:
                 self._follow(callee, registered=registered)
 
     def _identity(self, callee: Callee | Closure) -> object:
-        """A lambda that uses nothing around it is the same in each configuration of the function that holds it."""
+        """The same text at one place is followed once, however many configurations have it."""
         if not isinstance(callee, Closure):
-            return callee[1]
+            source, found = callee
+            return source, source.place(found.node), found.node.text, found.path, found.qualifiers
         node, frame = callee.node, callee.frame
         if frame.this or any(not self._relevance.words(node).isdisjoint(scope) for scope in frame.scopes):
-            return node
+            return node  # What it captures may differ.
         return frame.source, frame.source.place(node), node.text
 
     def _follow(self, callee: Callee | Closure, *, registered: bool) -> None:
@@ -210,7 +217,8 @@ class _Scan:
         """Most programs read their data from files and store nothing, and then there is nothing to follow."""
         words = frozenset[bytes]().union(*(found.words for found in called))
         vendor = any(names.is_vendor_operator(word.decode(errors="replace")) or word == b"atb" for word in words)
-        if not vendor and not any(map(_stores_in_loop, called)):
+        looping = (found.node for found in called if not _LOOPS.isdisjoint(found.words))
+        if not vendor and not any(map(_stores_in_loop, looping)):
             return
         self._library.program = program = Program(self._charges)
         self._ledger.begin()
@@ -221,15 +229,10 @@ class _Scan:
         self._flow.escaped.clear()
 
 
-def _stores_in_loop(function: Definition) -> bool:
+@per_node
+def _stores_in_loop(function: Node) -> bool:
     """A loop that only fills one array, from no other, computes nothing of the operator."""
-    code = function.node.text or b""
-    if _LOOPS.isdisjoint(function.words) or not (store := _STORES.search(code)):
+    code = function.text or b""
+    if not (store := _STORES.search(code)):
         return False
     return code.count(b"[") > 1 or not re.fullmatch(rb"\]\s*=", store[0]) or b"*" in code
-
-
-def _is_named_in(function: Definition, words: frozenset[bytes]) -> bool:
-    return function.name.encode() in words or (
-        function.name.startswith(("~", "operator")) and function.inside is not None
-    )

@@ -3,6 +3,7 @@
 import ast
 import re
 from enum import Enum, auto
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from gates.delegation import names
@@ -53,7 +54,12 @@ def _may_launch(modules: Modules, file: str) -> bool:
 
 
 def _is_data_script(modules: Modules, file: str) -> bool:
-    return bool(_DATA_FILES.search(modules.text(file))) and not _REACHES_EXTENSION.search(modules.text(file))
+    return _only_handles_files(modules.text(file))
+
+
+@lru_cache(maxsize=1024)
+def _only_handles_files(code: str) -> bool:
+    return bool(_DATA_FILES.search(code)) and not _REACHES_EXTENSION.search(code)
 
 
 def _role(modules: Modules, file: str, operator: str, callable_from_python: bool) -> Role:

@@ -69,6 +69,7 @@ class _Review:
         self._units = [unit for unit in parsed.units if unit.file not in self._tests]
         self._folder = self._absolute(bundle.layout.folder)
         self._files = {self._absolute(file) for file in bundle.files}
+        self._vendors: dict[str, bool] = {}
 
     def includes(self) -> Iterator[Finding]:
         vendor = self._vendor
@@ -110,10 +111,13 @@ class _Review:
         return code
 
     def _absolute(self, file: str) -> str:
-        return posixpath.normpath(self._bundle.root / file)
+        return posixpath.normpath(posixpath.join(self._bundle.root, file))
 
     def _is_vendors(self, file: str) -> bool:
-        return includes.is_operator(self._absolute(file), self._folder, self._vendor, given=file.startswith("/"))
+        if file not in self._vendors:
+            path, given = self._absolute(file), file.startswith("/")
+            self._vendors[file] = includes.is_operator(path, self._folder, self._vendor, given=given)
+        return self._vendors[file]
 
     def _is_own(self, file: str) -> bool:
         """Whether a file of the vendor's tree is the reviewed operator's too, which then lies inside that tree."""

@@ -117,6 +117,14 @@ CHECK = "void Check(float* p) {\n p[0] *= 2; %s\n}"
 HOLDER = (
     "struct Rows {\n explicit Rows(float* p) : p_(p) {}\n float Sum() const { return p_[0] + 1; } %s\n float* p_; };"
 )
+CONFIGURED = """\
+TORCH_LIBRARY_IMPL(mine, PrivateUse1, m) { m.impl("other", [](const at::Tensor& x) {
+#ifdef FAST
+return %s
+#else
+return %s
+#endif
+}); }"""
 HELPER = "def combine(a, b):\n    return a * b %s\n"
 
 TWINS = {
@@ -137,6 +145,18 @@ TWINS = {
     "dlsym": (
         host('std::string s = std::string("acl") + "nnAdd";\ndlsym(h, s.c_str()); // HERE'),
         host('dlsym(h, "aclrtGetSocName");'),
+    ),
+    "between quotes that open nothing": (
+        host("""Log('"', aclnnAdd(0), '"'); // HERE\nLog(R"(")", aclnnMul(0), R"(")"); // HERE"""),
+        host("""Log('"', "aclnnAdd(0)", '"');"""),
+    ),
+    "tensor under the tiling context's namespace": (
+        host("", "namespace gert = at;\nvoid Twice(gert::Tensor& x) { x.mul_(2); } // HERE"),
+        host("", "void Twice(gert::Tensor& x) { x.GetShapeSize(); }"),
+    ),
+    "lambda in one configuration": (
+        aten("", CONFIGURED % ("x.relu(); // HERE", "x.exp(); // HERE")),
+        aten("", CONFIGURED % ("x.size(0);", "x.size(1);")),
     ),
     "static function": (
         host("Slow();", "static void Slow() { aclnnAdd(0); } // HERE"),
