@@ -4,6 +4,7 @@ From asc-devkit: impl/utils/sys_macros.h, cmake/asc/legacy_modules and tools/bui
 """
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 Side = Literal["vector", "cube", "host"]
@@ -11,7 +12,7 @@ Side = Literal["vector", "cube", "host"]
 _SERIES = {2201: 220, 3510: 310}
 _EVERYWHERE = {"__cplusplus": "201703L", "__linux__": "1", "__GNUC__": "4"}
 _NEVER = re.compile(rb"ASCENDC_CPU_DEBUG|__CCE_[KU]T_TEST__|_WIN(32|64)|_MSC_VER|__APPLE__|__CUDA(CC|_ARCH)__")
-_CORE = re.compile(rb"__DAV_C(\d+)_(?:CUBE|VEC)__")
+_CHIP = re.compile(rb"__DAV_C\d+\w*|__NPU_ARCH__|__CCE_AICORE__")
 _BY_SIDE = re.compile(rb"__DAV_\w+|__NPU_(ARCH|DEVICE)__|__(ASC_)?NPU_HOST__|__CCE_(IS_)?AICORE__")
 
 
@@ -31,10 +32,13 @@ def is_the_compilers(name: bytes, npu_arch: int, side: Side) -> bool:
     return bool(_NEVER.fullmatch(name) or _BY_SIDE.fullmatch(name))
 
 
-def other_chips_core(test: bytes, npu_arch: int) -> str | None:
-    """The macro in a test that names a core of a chip other than the target."""
-    match = _CORE.search(test)
-    return match[0].decode() if match and int(match[1]) != _SERIES[npu_arch] else None
+def chip_macro(names: Iterable[bytes]) -> str | None:
+    """The first of `names` that tells one chip from another."""
+    return min((name.decode() for name in names if _CHIP.fullmatch(name)), default=None)
+
+
+def other_chip(npu_arch: int) -> int:
+    return next(each for each in _SERIES if each != npu_arch)
 
 
 def differs_by_side(name: bytes) -> bool:

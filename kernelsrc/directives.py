@@ -6,7 +6,7 @@ from functools import cached_property
 
 from kernelsrc.findings import Place
 from kernelsrc.macros import Macro, MacroError, define
-from kernelsrc.shield import SPLICE, NotText, count_lines, join_splices, shield, unshield
+from kernelsrc.shield import SPLICE, NotText, count_lines, join_splices, shield, unshield, words
 
 MAX_SOURCE_CHARACTERS = 8 << 20
 
@@ -54,6 +54,10 @@ class Directive:
     @cached_property
     def place(self) -> Place:
         return Place(file=self.file, line=self.line)
+
+    @cached_property
+    def words(self) -> frozenset[bytes]:
+        return words(self.rest)
 
 
 def scan(file: str, source: str) -> list[Run | Directive]:

@@ -146,7 +146,10 @@ class Reader:
                     tested |= expansion.tested
                     pieces = self._pieces.cut(expansion.runs)
                     key = (*pieces, *expansion.unresolved, *expansion.refusals)
-                    units.setdefault(key, Unit(file, expansion, pieces, self._pieces)).sides.add(side)
+                    unit = units.setdefault(key, Unit(file, expansion, pieces, self._pieces))
+                    unit.sides.add(side)
+                    unit.skipped = [*dict.fromkeys((*unit.skipped, *expansion.skipped))]
+                    unit.own = [*dict.fromkeys((*unit.own, *expansion.own))]
         except RecursionError:
             self._failures.append(Unreadable(Place(file=file, line=1), "the source is nested too deeply"))
         self._units += units.values()

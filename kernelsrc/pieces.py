@@ -76,6 +76,11 @@ class Definition:
         return bool(self.qualifiers & DEVICE_QUALIFIERS) and "__host__" not in self.qualifiers
 
     @cached_property
+    def is_constexpr(self) -> bool:
+        declarator = self.node.child_by_field_name("declarator") or self.node
+        return b"constexpr" in self.piece.code[self.node.start_byte : declarator.start_byte]
+
+    @cached_property
     def words(self) -> frozenset[bytes]:
         return words(self.piece.code[self.node.start_byte : self.node.end_byte])
 
@@ -139,6 +144,15 @@ class Piece:
 
     def place_at(self, offset: int) -> Place:
         return self._place(self.code.count(b"\n", 0, offset))
+
+    def offset_of(self, place: Place) -> int | None:
+        """Where a line of the source begins, if it lies within this piece. It may be one that was left out."""
+        rows = self.code.split(b"\n")
+        ends = (*(row for row, _, _ in self._origins[1:]), len(rows))
+        for (first, file, line), end in zip(self._origins, ends, strict=True):
+            if file == place.file and first <= (row := first + place.line - line) < end:
+                return sum(map(len, rows[:row])) + row
+        return None
 
     @cached_property
     def lines(self) -> set[tuple[str, int]]:

@@ -3,11 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from kernelsrc.compilers import Side, is_the_compilers, other_chips_core, predefined
+from kernelsrc.compilers import Side, chip_macro, is_the_compilers, other_chip, predefined
 from kernelsrc.conditions import BadTest, Flags, Test, flags_for, read_test
 from kernelsrc.directives import Directive, Run, Unreadable, scan
 from kernelsrc.findings import Place
@@ -15,7 +16,7 @@ from kernelsrc.includes import Includes
 from kernelsrc.macros import Expander, Macro, MacroError, Unclosed, define
 from kernelsrc.shield import shield, unshield, words
 
-__all__ = ["Expansion", "Memo", "Preprocessor", "Unreadable"]
+__all__ = ["Arm", "Expansion", "Memo", "Preprocessor", "Unreadable"]
 
 MAX_CONFIGURATIONS = 512
 MAX_INCLUDE_DEPTH = 100
@@ -30,12 +31,23 @@ _FLAG = b"_0flag0_"
 Outcomes = list[tuple[Test, bool]]
 
 
+@dataclass(frozen=True)
+class Arm:
+    """An arm of an `#if` that only one of the chips takes, because of `macro`. `code` is its text, unexpanded."""
+
+    place: Place
+    macro: str
+    side: Side
+    code: bytes = b""
+
+
 @dataclass
 class Expansion:
     """One unit in one configuration.
 
     `unresolved` holds the includes that name none of the files. `refusals` are the `#error` lines that no flag avoids.
-    `skipped` are the tests of another chip's core that have no other arm. `tested` has every name that a test says.
+    `skipped` are the other chip's arms where the target takes none, and `own` are those that name the target alone.
+    `tested` has every name that a test says.
     """
 
     side: Side
@@ -43,7 +55,8 @@ class Expansion:
     includes: list[tuple[Place, str]] = field(default_factory=list)
     unresolved: list[tuple[Place, str]] = field(default_factory=list)
     refusals: list[tuple[Place, str]] = field(default_factory=list)
-    skipped: list[tuple[Place, str]] = field(default_factory=list)
+    skipped: list[Arm] = field(default_factory=list)
+    own: list[Arm] = field(default_factory=list)
     failures: list[Unreadable] = field(default_factory=list)
     tested: set[bytes] = field(default_factory=set)
 
@@ -235,18 +248,61 @@ class _Pass:
 
     def _choose(self, items: list[Run | Directive], index: int) -> int:
         """The index at which a conditional goes on: within its live arm, or at its `#endif`."""
-        skipped = None
+        passed, open_tests = [], len(self._outcomes)
         while isinstance(arm := items[index], Directive) and arm.keyword != "endif":
             try:
-                if arm.keyword == "else" or self._enters(arm, items, index):
+                if arm.keyword == "else" and arm.next_arm == index + 1:
+                    pass  # An empty arm puts nothing in the place of the others.
+                elif arm.keyword == "else":
                     return index + 1
+                elif self._enters(arm, items, index):
+                    if (macro := self._chip_macro(arm)) and not self._holds_on_other_chip(arm):
+                        self.result.own.append(Arm(arm.place, macro, self.result.side))
+                    return index + 1
+                else:
+                    passed.append((arm, index))
             except (BadTest, MacroError, RecursionError):
                 self.result.failures.append(Unreadable(arm.place, f"this #{arm.keyword} cannot be evaluated"))
-            if self.result.side != "host" and (macro := other_chips_core(arm.rest, self._source.npu_arch)):
-                skipped = (arm.place, macro)
             index = arm.next_arm
-        self.result.skipped += [skipped] if skipped else []
+        for arm, at in passed if len(self._outcomes) == open_tests else ():
+            if (macro := self._chip_macro(arm)) and self._holds_on_other_chip(arm):
+                code = b"".join(self._text(items[at + 1 : arm.next_arm], set()))
+                self.result.skipped.append(Arm(arm.place, macro, self.result.side, code))
+                break
         return index
+
+    def _chip_macro(self, arm: Directive) -> str | None:
+        """What a test says of the chip, itself or through a macro of the source."""
+        if self.result.side == "host":
+            return None
+        bodies = (self._macros[name].body for name in self._macros.keys() & arm.words)
+        return chip_macro(arm.words.union(*map(words, bodies)))
+
+    def _holds_on_other_chip(self, arm: Directive) -> bool:
+        ours, side = self._source.npu_arch, self.result.side
+        kept, replaced = self._macros, {name.encode() for name in predefined(ours, side)}
+        self._macros = {name: macro for name, macro in kept.items() if name not in replaced}
+        self._macros.update(_given(*each) for each in predefined(other_chip(ours), side).items())
+        prefix = b"!" * arm.keyword.endswith("ndef") + b"defined " * arm.keyword.endswith("def")
+        try:
+            return bool(read_test(self._settle(prefix + arm.rest, arm.file)).value(self._flags))
+        except (BadTest, MacroError):
+            return False
+        finally:
+            self._macros = kept
+
+    def _text(self, items: list[Run | Directive], seen: set[str]) -> Iterator[bytes]:
+        """The code of every branch among `items`, and of the files that they include."""
+        for item in items:
+            if isinstance(item, Run):
+                yield item.code
+            elif item.keyword == "include":
+                name = item.rest.strip(b'"<>').decode(errors="surrogateescape")
+                file = self._source.includes.resolve(name, item.file)
+                if file and file not in seen and len(seen) < MAX_INCLUDE_DEPTH:
+                    seen.add(file)
+                    with suppress(Unreadable):
+                        yield from self._text(self._source.items(file), seen)
 
     def _enters(self, arm: Directive, items: list[Run | Directive], index: int) -> bool:
         if not arm.keyword.endswith("def"):

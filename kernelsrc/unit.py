@@ -48,7 +48,7 @@ class Unit:
         self.file, self.pieces, self._store = file, pieces, store
         self.sides: set[Side] = {expansion.side}
         self.includes, self.unresolved, self.refusals = expansion.includes, expansion.unresolved, expansion.refusals
-        self.skipped, self.tested = expansion.skipped, expansion.tested
+        self.skipped, self.own, self.tested = expansion.skipped, expansion.own, expansion.tested
 
     @cached_property
     def functions(self) -> list[Function]:

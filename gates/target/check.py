@@ -15,7 +15,8 @@ class Check:
     """`judge` is given a unit's uses of `words`, of those whose text passes `screen`, dead ones among them.
 
     It is left out of a unit that says none of `needs`. With `once`, one warning is all that it gives for a file.
-    `together` means that its uses are judged against each other.
+    `together` means that its uses are judged against each other. `on_cube` means that only a cube core has its
+    memories, so that tensors are not followed for it in a vector core's build.
     """
 
     words: Collection[str]
@@ -25,6 +26,7 @@ class Check:
     once: bool = False
     uncalled_too: bool = False
     together: bool = False
+    on_cube: bool = False
 
     @cached_property
     def spellings(self) -> frozenset[bytes]:

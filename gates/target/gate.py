@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from gates.gate import Judgement
-from gates.target import absent, cautions, flags, loops, paths, project, removed
+from gates.target import absent, cautions, flags, left_out, loops, paths, project, removed
 from gates.target.check import Check
 from gates.target.report import Report
 from kernelsrc.bundle import Bundle
 from kernelsrc.device.missing import first_foreign_name, missing_headers
 from kernelsrc.device.sites import Program, Site
 from kernelsrc.device.survey import Survey, entries
+from kernelsrc.device.walk import Walk
 from kernelsrc.findings import NotChecked, Rule, Verdict
 from kernelsrc.parsed import parse_bundle
 from kernelsrc.pieces import Definition
@@ -24,9 +25,7 @@ SOURCE, HEADER, PATHS = "source", "header", "data paths"
 # After this many looks, a place that is clean in one build of a large operator is not looked at in the others.
 LOOKS_IN_EACH_BUILD = 60
 # Each step works out one name or tries one function, in about 50 microseconds.
-STEPS_TO_CONFIRM = 200_000
-# A large operator has spent most of its time on being parsed.
-STEPS_TO_DECIDE, STEPS_TO_DECIDE_IF_LARGE, LARGE_BYTES = 10_000, 1500, 60_000
+STEPS_TO_CONFIRM = STEPS_TO_DECIDE = 200_000
 _REMEDY = "Name its folder with --include, or as `include` in port.toml"
 
 
@@ -40,11 +39,12 @@ class TargetGate:
         units = [unit for unit in parsed.units if unit.file not in tests]
         gaps = [NotChecked(check=SOURCE, reason=str(why)) for file, why in parsed.failures.items() if file not in tests]
         roots = _roots([unit for unit in units if unit.sides != {"host"}])
-        size = sum(len(piece.code) for piece in {piece for unit, own in roots.items() if own for piece in unit.pieces})
-        review = _Review(target, STEPS_TO_DECIDE if size < LARGE_BYTES else STEPS_TO_DECIDE_IF_LARGE)
+        review = _Review(target)
         for unit, own in roots.items():
             try:
                 review.judge(unit, own)
+                if target == "a5":
+                    review.judge_left_out(unit, roots, is_whole=not gaps)
             except RecursionError:
                 gaps.append(
                     NotChecked(check=SOURCE, reason=f"{unit.file}:1: its calls are nested too deeply to follow")
@@ -90,13 +90,14 @@ def _checks(target: str) -> tuple[tuple[Check, ...], tuple[Check, ...]]:
 class _Review:
     """Suspects are found in a first look at each function. Only the calls that lead to one are followed."""
 
-    def __init__(self, target: str, steps_to_decide: int) -> None:
+    def __init__(self, target: str) -> None:
         self._target, self._program = target, Program()
         self.report = Report()
         self.gaps: dict[str, NotChecked] = {}
         self._settled: set[object] = set()
+        self._walks: list[tuple[dict[Site, list[Check]], Walk]] = []
         self._looks = 0
-        self._to_confirm, self._to_decide = STEPS_TO_CONFIRM, steps_to_decide
+        self._to_confirm, self._to_decide = STEPS_TO_CONFIRM, STEPS_TO_DECIDE
 
     def judge(self, unit: Unit, roots: Sequence[Definition]) -> None:
         for place, why in unit.refusals:
@@ -104,22 +105,31 @@ class _Review:
         survey = Survey(self._program, unit, roots)
         checks, for_older = _checks(self._target)
         files = (unit.file, *(file for _, file in unit.includes))
-        if self._target == "a5":
-            project.judge_skipped(unit, self.report)
-            if survey.said.isdisjoint(cautions.WRITTEN_FOR_A5) and not any("arch35/" in file for file in files):
-                checks += for_older
-                project.judge_device(unit, survey.said, self.report)
+        is_older = survey.said.isdisjoint(cautions.WRITTEN_FOR_A5) and not any("arch35/" in file for file in files)
+        if self._target == "a5" and is_older:
+            checks += for_older
+            project.judge_device(unit, survey.said, self.report)
         self.report.first_look = True
         self.report.suspected.clear()
         deferred: dict[Site, list[Check]] = defaultdict(list)
         for check in checks:
             self.report.undecided.clear()
             self._look(check, survey)
+            if check.on_cube and "cube" not in unit.sides:
+                continue
             for site in self.report.undecided - self.report.suspected.keys():
                 deferred[site].append(check)
         self.report.first_look = False
         self._confirm(survey)
         self._decide(survey, deferred)
+
+    def judge_left_out(self, unit: Unit, roots: dict[Unit, list[Definition]], *, is_whole: bool) -> None:
+        left_out.warn(unit, self.report)
+        if is_whole and unit.skipped:
+            builds = [other for other in roots if other.file == unit.file]
+            if not left_out.judge(self._program, unit, builds, self.report):
+                reason = f"{unit.file}:1: the calls around its code for A3 alone are too many to follow"
+                self.gaps.setdefault(SOURCE, NotChecked(check=SOURCE, reason=reason))
 
     def _look(self, check: Check, survey: Survey) -> None:
         if not check.uncalled_too and survey.said.isdisjoint(check.spellings):
@@ -159,15 +169,16 @@ class _Review:
     def _decide(self, survey: Survey, deferred: dict[Site, list[Check]]) -> None:
         if deferred and self._to_decide >= 0:
             walk = survey.walk(deferred, self._to_decide)
+            if any(checks == deferred and earlier.holds_for(walk) for checks, earlier in self._walks):
+                return
+            self._walks.append((deferred, walk))
             for use in walk:
                 for check in deferred[use.site]:
                     check.judge([use], self.report)
             self._to_decide = walk.steps
         if deferred and self._to_decide < 0:
-            reason = (
-                f"{survey.symbols.unit.file}: tensors pass through too many calls to follow them all. A run checks them"
-            )
-            self.gaps.setdefault(PATHS, NotChecked(check=PATHS, reason=reason, required=False))
+            reason = f"{survey.symbols.unit.file}:1: tensors pass through too many calls to follow them all"
+            self.gaps.setdefault(PATHS, NotChecked(check=PATHS, reason=reason))
 
 
 def _missing(units: Sequence[Unit], roots: dict[Unit, list[Definition]]) -> Iterator[NotChecked]:

@@ -106,9 +106,9 @@ def _product(use: Use, report: Report) -> None:
 
 
 CHECKS = (
-    Check(("LoadData", "LoadDataWithTranspose"), each_call(_load)),
-    Check(("Fill", "InitConstValue"), each_call(_fill), needs=_L0_WORDS),
-    Check(("DataCopy", "DataCopyPad"), each_call(_copy), needs=_L1_WORDS, screen=_may_leave_l1),
-    Check(("DumpTensor", "DumpAccChkPoint"), each_call(_dump), needs=_L1_WORDS),
-    Check(("Mmad",), each_call(_product)),
+    Check(("LoadData", "LoadDataWithTranspose"), each_call(_load), on_cube=True),
+    Check(("Fill", "InitConstValue"), each_call(_fill), needs=_L0_WORDS, on_cube=True),
+    Check(("DataCopy", "DataCopyPad"), each_call(_copy), needs=_L1_WORDS, screen=_may_leave_l1, on_cube=True),
+    Check(("DumpTensor", "DumpAccChkPoint"), each_call(_dump), needs=_L1_WORDS, on_cube=True),
+    Check(("Mmad",), each_call(_product), on_cube=True),
 )

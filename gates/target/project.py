@@ -14,14 +14,6 @@ _CONFIG = re.compile(rb'\.\s*AddConfig\s*\(\s*("[^"]*"|[^")])')
 _A5 = re.compile(rb'"ascend(950|910_95)', re.IGNORECASE)
 
 
-def judge_skipped(unit: Unit, report: Report) -> None:
-    if not any(name.startswith((b"__NPU_ARCH__", b"__DAV_C310", b"__DAV_CUBE", b"__DAV_VEC")) for name in unit.tested):
-        for place, macro in unit.skipped:
-            plain = re.sub(r"C\d+_", "", macro)
-            message = f"A5's compiler does not define {macro}, so this code is left out, with no error. Test {plain}."
-            report.warn(place, "skipped", message)
-
-
 def judge_device(unit: Unit, said: Collection[bytes], report: Report) -> None:
     """`said` are the words of the functions that kernels may reach."""
     for place, name in unit.unresolved:

@@ -149,12 +149,15 @@ class Declarations:
 
     def local(self, definition: Definition, name: str, offset: int) -> Entry | None:
         """The parameter or the local declaration that `name` means at `offset`."""
+        return next((entry for visible, entry in self.locals(definition, name) if offset in visible), None)
+
+    def locals(self, definition: Definition, name: str) -> list[tuple[range, Entry]]:
         if (definition, name) not in self._locals:
             code = definition.piece.code
             likely = (at for at in _offsets(definition, name) if _may_declare(code[max(at - 200, 0) : at].rstrip()))
             found = (_local(definition, path_to(definition.node, at)) for at in likely)
             self._locals[definition, name] = [each for each in found if each][::-1]
-        return next((entry for visible, entry in self._locals[definition, name] if offset in visible), None)
+        return self._locals[definition, name]
 
 
 def _may_declare(before: bytes) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -12,7 +13,7 @@ from kernelsrc.device.declared import Entry, declared_name, parts_of
 from kernelsrc.device.guards import Guard, Guards
 from kernelsrc.device.symbols import Symbols
 from kernelsrc.device.values import Core, Frame, Memory, Named, Object, Running, Value, agreed, same
-from kernelsrc.pieces import Definition
+from kernelsrc.pieces import Definition, Piece
 from kernelsrc.shield import words
 from kernelsrc.syntax import text
 
@@ -36,13 +37,14 @@ _OTHER: dict[Core, Core] = {"cube": "vector", "vector": "cube"}
 
 
 class Evaluator(Calls):
-    """`visited` holds the frames in which each function is known to run."""
+    """`visited` holds the frames in which each function is known to run, and `read` the pieces that were asked."""
 
     def __init__(self, symbols: Symbols, guards: Guards) -> None:
         super().__init__(symbols)
         self.guards = guards
         self.visited: dict[Definition, list[Frame]] = defaultdict(list)
         self._results: dict[object, Value] = {}
+        self.read: set[Piece] = set()
         self._depth = 0
 
     def value(self, node: Node | None, frame: Frame) -> Value:
@@ -52,6 +54,7 @@ class Evaluator(Calls):
             frame.known[node.id] = None
             self._depth += 1
             self.steps += 1
+            self.read.add(frame.piece)
             try:
                 frame.known[node.id] = self._compute(node, frame)
             finally:
@@ -371,6 +374,7 @@ def _as(kind: Value, value: Value) -> Object:
     return Object(made.type, made.memory or (value.memory if isinstance(value, Object) else None))
 
 
+@lru_cache(maxsize=1 << 12)
 def _may_be_known(definition: Definition) -> bool:
     """Whether a function's result is worth working out: it is no number, or it may be a constant."""
     result = text(definition.node.child_by_field_name("type"))
@@ -390,6 +394,7 @@ def _in_lambda(path: Sequence[Node]) -> bool:
     return any(node.type == "lambda_expression" for node in path)
 
 
+@lru_cache(maxsize=1 << 12)
 def _core_test(condition: Node) -> Core | None:
     spelled = condition.text or b""
     if len(spelled) > 60 or b"AI" not in spelled:

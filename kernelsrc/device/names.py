@@ -36,7 +36,7 @@ class Names(ABC):
         return tuple(self.value(node, frame) for node in nodes if node.type != "parameter_pack_expansion")
 
     def evaluator(self, frame: Frame) -> Evaluate:
-        return lambda node, bindings: self.value(node, replace(frame, bindings=frame.bindings | bindings, known={}))
+        return lambda node, bindings: self.value(node, frame.binding(bindings))
 
     def inside(self, instance: Instance) -> Frame:
         if instance not in self._frames:
@@ -121,7 +121,7 @@ class Names(ABC):
     def entry(self, entry: Entry, arguments: tuple[Value, ...], frame: Frame, index: int | None = None) -> Value:
         if entry.template:
             bound = templates.bind(entry.template, arguments, self.evaluator(frame))
-            frame = replace(frame, bindings=frame.bindings | bound, known={})
+            frame = frame.binding(bound)
         if entry.kind == "alias":
             return self.value(entry.part, frame)
         if entry.kind != "enumerator":

@@ -18,7 +18,7 @@ _CALL = re.compile(rb"\s*(?:<([^;{}]*?)>\s*)?\(")
 _PUNCTUATION = re.compile(rb"[][(){},]")
 _TYPE_TEST = re.compile(r"is_same|IsSameType")
 _SPACE = re.compile(rb"\s*")
-_CALLED = re.compile(rb"\b([A-Za-z_]\w*)\s*(?:\[[^\]]*\]\s*)?\(")
+_CALLED = re.compile(rb"(?:[^\w\s>]|->|\breturn|\belse)\s*+([A-Za-z_]\w*+)\s*+(?:\[[^\]]*+\]\s*+)?(?=\()")
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +124,14 @@ class Program:
             self._sites[definition, word] = [Site(definition, word.decode(), at, self.guards) for at in found]
         return self._sites[definition, word]
 
+    def block(self, definition: Definition, offset: int) -> Site | None:
+        """The opening brace of the innermost block around `offset`."""
+        blocks = [node for node in path_to(definition.node, offset) if node.type == "compound_statement"]
+        return Site(definition, "{", blocks[-1].start_byte, self.guards) if blocks else None
+
     def called(self, definition: Definition) -> set[bytes]:
-        """The words that stand before an argument list."""
+        """The words that stand before an argument list, and are not being declared."""
         if definition not in self._called:
-            node = definition.node
+            node = definition.node.child_by_field_name("body") or definition.node
             self._called[definition] = set(_CALLED.findall(definition.piece.code, node.start_byte, node.end_byte))
         return self._called[definition]

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from kernelsrc.device.expressions import Evaluator
+from kernelsrc.device.leads import is_implicit
 from kernelsrc.device.sites import Program, Site
 from kernelsrc.device.symbols import Symbols
 from kernelsrc.device.uses import Use
 from kernelsrc.device.values import Frame
-from kernelsrc.device.walk import Walk, core_of, is_implicit
+from kernelsrc.device.walk import Walk, core_of
 from kernelsrc.pieces import Definition
 from kernelsrc.unit import Unit
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from kernelsrc.device.declared import Declarations, Entry
@@ -26,7 +26,7 @@ class Symbols:
         for found in (found for piece in dict.fromkeys(unit.pieces) for found in piece.classes):
             self.classes[found.path[-1]].append(found)
         self._entries: dict[str, list[Entry]] = {}
-        self._said: dict[str, bool] = {}
+        self.said: dict[str, bool] = {}
 
     def entries(self, name: str) -> list[Entry]:
         """What namespaces declare under `name`."""
@@ -41,10 +41,15 @@ class Symbols:
         return [(piece, piece.stated) for piece in dict.fromkeys(self.unit.pieces) if piece.statements]
 
     def says(self, word: str) -> bool:
-        if word not in self._said:
+        if word not in self.said:
             spelled = word.encode()
-            self._said[word] = any(spelled in piece.code and spelled in piece.words for piece in self.unit.pieces)
-        return self._said[word]
+            self.said[word] = any(spelled in piece.code and spelled in piece.words for piece in self.unit.pieces)
+        return self.said[word]
+
+    def declared_by(self, piece: Piece) -> list[str]:
+        """The names that a piece adds to its namespace, and the classes whose methods it defines."""
+        functions = (each.path[len(piece.scope)] for each in piece.definitions)
+        return [*functions, *(each.path[-1] for each in piece.classes), *self.declarations.within(piece)]
 
     def is_method(self, definition: Definition) -> bool:
         return bool(definition.inside) or (len(definition.path) > 1 and bool(self.classes.get(definition.path[-2])))
@@ -74,9 +79,8 @@ class Symbols:
         for home, thing in found:
             if qualifiers and qualifiers[-1] not in home and qualifiers[-1] not in self._aliases:
                 continue
-            shared = next((at for at, pair in enumerate(zip(home, scope, strict=False)) if pair[0] != pair[1]), None)
-            shared = min(len(home), len(scope)) if shared is None else shared
-            hidden = any(name not in qualifiers and name not in self.opened for name in home[shared:])
+            shared = _shared(home, scope)
+            hidden = shared < len(home) and not self.opened.issuperset(set(home[shared:]).difference(qualifiers))
             if qualifiers or not hidden:
                 ranked[shared - 100 * hidden].append(thing)
         return ranked[max(ranked)] if ranked else []
@@ -88,3 +92,9 @@ class Symbols:
         nodes = (node for piece in self.unit.pieces if b"namespace" in piece.code for node in piece.statements)
         pairs = (re.findall(r"\w+", (node.text or b"").decode()) for node in nodes if "namespace_alias" in node.type)
         return {names[1] for names in pairs if names[-1] in own}
+
+
+@lru_cache(maxsize=1 << 12)
+def _shared(home: tuple[str, ...], scope: tuple[str, ...]) -> int:
+    """How many scopes two paths have in common."""
+    return next((at for at, name in enumerate(home) if scope[at : at + 1] != (name,)), len(home))

@@ -33,6 +33,7 @@ SIZES = {
 _SPELLINGS = {"int": "int32_t", "unsigned": "uint32_t", "unsignedint": "uint32_t", "float16_t": "half"}
 _SPELLINGS |= {"short": "int16_t", "unsignedshort": "uint16_t", "long": "int64_t", "unsignedlong": "uint64_t"}
 _SPELLINGS |= {"size_t": "uint64_t", "unsignedshortint": "uint16_t", "unsignedchar": "uint8_t"}
+_SPELLINGS |= {"__bf16": "bfloat16_t"}
 _ENUMERATIONS = ("TPosition", "QuePosition", "Hardware", "HardEvent", "CubeFormat", "RoundMode")
 _UNCHANGED = re.compile(r"(remove_(cv|const|reference|cvref)|decay)(_t)?|PrimT")
 _FLAG = re.compile(r"(?!(ORIG_)?DTYPE_|FORMAT_|DT_|TILING_KEY)[A-Z][A-Z0-9_]+")

@@ -71,6 +71,12 @@ class Frame:
     doubt: str | None = None
     known: dict[int, Value] = field(default_factory=dict)
 
+    def binding(self, more: Bindings) -> "Frame":
+        bindings = self.bindings | more
+        return Frame(
+            self.piece, self.scope, bindings, self.owner, self.definition, self.arguments, self.core, self.doubt
+        )
+
     @property
     def key(self) -> tuple[object, ...]:
         owner = self.owner and self.owner.type

@@ -3,7 +3,6 @@
 Only functions that may lead to such a place are entered, and only the places that name them are looked at.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -11,23 +10,22 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from kernelsrc.device import templates, toolkit
+from kernelsrc.device import templates
 from kernelsrc.device.calls import Call
 from kernelsrc.device.expressions import Evaluator
+from kernelsrc.device.leads import Leads, is_implicit
 from kernelsrc.device.sites import Program, Site
 from kernelsrc.device.symbols import Symbols
 from kernelsrc.device.uses import Use
 from kernelsrc.device.values import Core, Frame, Named, Running
 from kernelsrc.pieces import Definition
+from kernelsrc.shield import words
 from kernelsrc.syntax import text
 
 MAX_FRAMES_OF_A_FUNCTION = 48
 MAX_NESTED_MEMBERS = 8
 
-_TYPE_NAME = re.compile(rb"(?:typename|class|using)\s+(\w+)")
-_KEYWORDS = frozenset((b"if", b"for", b"while", b"switch", b"return", b"sizeof", b"constexpr", b"operator"))
 _MAKERS = ("declaration", "compound_literal_expression", "call_expression")
-_OPERATOR = re.compile(r"operator\W")
 
 
 class Walk:
@@ -47,10 +45,8 @@ class Walk:
         self._sites: dict[Definition, list[Site]] = defaultdict(list)
         for site in sites:
             self._sites[site.definition].append(site)
-        self._entered: set[Definition] = set()
-        self._words: set[bytes] = set()
-        self._constructs = False
-        self._find_leads(functions)
+        self._leads = Leads(program, symbols, functions, self._sites)
+        self._entered = self._leads.entered
         self._seen: set[object] = set()
         self._counts: Counter[Definition] = Counter()
 
@@ -67,22 +63,21 @@ class Walk:
                 for frame in self._launches(root):
                     yield from self._visit(frame, Running(core or only, frame.doubt))
 
-    def _find_leads(self, functions: Sequence[Definition]) -> None:
-        """The functions that may lead to the sites, and the words by which they may be called."""
-        symbols, new, functors = self._symbols, list(self._sites), False
-        while new:
-            self._entered.update(new)
-            fresh = {each.name.encode() for each in new}
-            if not functors and b"operator()" in fresh:
-                functors = True
-                called = {word.decode() for each in functions for word in self._program.called(each) - _KEYWORDS}
-                fresh |= {name.encode() for name in called - toolkit.plain_names() if not symbols.functions.get(name)}
-            if not self._constructs and any(map(is_implicit, new)):
-                self._constructs = True
-                fresh |= {name.encode() for name in symbols.classes}
-                fresh |= {name for piece in symbols.unit.pieces for name in _TYPE_NAME.findall(piece.code)}
-            self._words |= fresh
-            new = [each for each in functions if each not in self._entered and not fresh.isdisjoint(each.words)]
+    def holds_for(self, other: "Walk") -> bool:
+        """Whether a walk of another build would go as this one did: they differ in nothing that it read."""
+        ours, theirs = self._symbols, other._symbols
+        if (self._sites, self._entered, self._roots) != (other._sites, other._entered, other._roots):
+            return False
+        differing = set(ours.unit.pieces).symmetric_difference(theirs.unit.pieces)
+        read = self._evaluator.read | {each.piece for each in self._entered}
+        declared = {name.encode() for piece in differing for name in ours.declared_by(piece)}
+        return (
+            ours.unit.sides == theirs.unit.sides
+            and read.isdisjoint(differing)
+            and all(declared.isdisjoint(piece.words) for piece in read)
+            and ours.opened == theirs.opened
+            and all(theirs.says(word) == answer for word, answer in ours.said.items())
+        )
 
     def _launches(self, root: Definition) -> list[Frame]:
         """The launches in a kernel's own unit give its template arguments, and may depend on a flag of the build."""
@@ -109,7 +104,7 @@ class Walk:
         self._seen.add(key)
         self._counts[definition] += 1
         self._evaluator.visited[definition].append(frame)
-        calls = (site for word in self._words & definition.words for site in self._program.sites(definition, word))
+        calls = (site for word in self._leads.within(definition) for site in self._program.sites(definition, word))
         for site in sorted(calls, key=lambda site: site.offset):
             if self.steps < 0:
                 return
@@ -130,7 +125,8 @@ class Walk:
         elif site.user.type == "subscript_expression" and (call := site.user.parent) and call.type == "call_expression":
             listed = call.child_by_field_name("arguments")
             found = evaluator.callees(site.user, listed.named_children if listed else [], frame)
-        if self._constructs and not found and site.user.type in _MAKERS and site.is_last and not site.is_member:
+        is_type = site.word.encode() in self._leads.types
+        if is_type and not found and site.user.type in _MAKERS and site.is_last and not site.is_member:
             found = [*self._made(site, frame)]
         return [each for each in found if each.definition in self._entered]
 
@@ -163,25 +159,18 @@ class Walk:
                 yield from evaluator.methods([instance], Call(frame, each.name, (), given))
             inside, table = evaluator.inside(instance), self._program.declarations.within(instance.found)
             held = [entry for found in list(table.values()) for entry in found if entry.kind == "variable"]
+            held = [entry for entry in held if not self._leads.types.isdisjoint(words(entry.node.text or b""))]
             members = (
                 evaluator.value(e.node.child_by_field_name("type"), inside) for e in held if text(e.part)[0] not in "*&"
             )
             for part in (*evaluator.bases(instance), *members):
-                if isinstance(part, Named) and part.path:
+                if isinstance(part, Named) and part.path and part.name.encode() in self._leads.types:
                     yield from self._life(part, None, frame, depth + 1)
 
     @cached_property
     def _entered_implicitly(self) -> list[Definition]:
         found = {each.path: each for each in self._symbols.definitions if each in self._entered and is_implicit(each)}
         return list(found.values())
-
-
-def is_implicit(definition: Definition) -> bool:
-    """Whether it runs with no call that names it."""
-    if len(definition.path) < 2:
-        return False
-    is_operator = _OPERATOR.match(definition.name) and definition.name != "operator()"
-    return bool(is_operator) or definition.name.lstrip("~") == definition.path[-2]
 
 
 def core_of(entry: Definition) -> Core | None:

@@ -88,7 +88,7 @@ def test_a_fault_is_blocked_with_its_remedy_and_its_twin_is_not(tmp_path, fault,
     (finding,) = assert_as_marked(tmp_path, kernel(f"{fault} // HERE")).findings
     assert remedy in finding.message
     assert_as_marked(tmp_path, kernel(twin))
-    assert_as_marked(tmp_path, kernel(f"#if __NPU_ARCH__ == 2201\n{fault}\n#endif"))
+    assert_as_marked(tmp_path, kernel(f"#if __NPU_ARCH__ == 2201\n{fault}\n#else\n{twin}\n#endif"))
 
 
 def test_a3s_order_of_l0a_is_an_error_only_when_its_numbers_are_known(tmp_path):
@@ -322,6 +322,72 @@ def test_a_missing_header_is_required_when_a_kernel_needs_it(tmp_path):
     assert (unused.outcome, used.outcome) == ("passed", "unchecked")
     for (gap,) in (unused.not_checked, used.not_checked):
         assert gap.reason.startswith("op.asc:3: outside/gemm.hpp") and "--include" in gap.reason
+
+
+WORK = "DataCopy(ub, gm, n); Abs(ub, ub, n); DataCopy(gm, ub, n);"
+PRODUCT = "LoadData(a, l1, p); Mmad(c, a, b, p); Fixpipe(gm, c, p);"
+WRITER = """template <class T> struct Write { __aicore__ Write(GlobalTensor<T> to, LocalTensor<float> from) {} };
+#ifdef __DAV_C220_CUBE__ %s
+template <> struct Write<half> { __aicore__ Write(GlobalTensor<half> t, LocalTensor<float> f) { Fixpipe(t, f, p); } };
+#endif"""
+
+
+@pytest.mark.parametrize(
+    ("body", "before", "words"),
+    [
+        (f"\n#ifdef __DAV_C220_VEC__ // HERE\n{WORK}\n#endif", "", "__DAV_VEC__"),
+        (f"\n#if __CCE_AICORE__ == 220 // HERE\n{WORK}\n#else\n#endif", "", "writes no output"),
+        (f"\n#if ON_A3 // HERE\n{WORK}\n#endif", "#define ON_A3 (__NPU_ARCH__ < 3000)", "3510"),
+        (
+            f"if ASCEND_IS_AIV {{ {WORK} }}\n#ifdef __DAV_C220_CUBE__ // HERE\n{PRODUCT}\n#endif",
+            "",
+            "multiplies nothing",
+        ),
+        (f"if ASCEND_IS_AIC {{ {PRODUCT} }}\n#ifdef __DAV_C220_VEC__ // HERE\n{WORK}\n#endif", "", "compute nothing"),
+        (
+            "Op op; op.Run();",
+            f"__aicore__ void Work() {{ {WORK} }}\nstruct Op {{ __aicore__ void Run() {{\n"
+            "#if defined(__DAV_C220_VEC__) // HERE\nWork();\n#endif\n} };",
+            "writes no output",
+        ),
+        (
+            "\n#if __NPU_ARCH__ == 2201 // HERE\nWork();\n#endif",
+            f"#if __NPU_ARCH__ == 2201\n__aicore__ void Work() {{ {WORK} }}\n#endif",
+            "writes no output",
+        ),
+        ("Mmad(c, a, b, p); Write<half>(gm, c);", WRITER % "// HERE", "empty template"),
+    ],
+)
+def test_work_that_a5_leaves_out_is_an_error_at_its_guard(tmp_path, body, before, words):
+    verdict = assert_as_marked(tmp_path, kernel(body, before))
+    assert words in verdict.findings[0].message and verdict.outcome == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("body", "before"),
+    [
+        (f"{WORK}\n#if __CCE_AICORE__ == 220\nPipeBarrier<PIPE_V>(); DataCopy(ub, gm, n);\n#endif", ""),
+        (f"\n#if __CCE_AICORE__ == 220\n{PRODUCT}\n#else\n{WORK}\n#endif", ""),
+        (f"\n#if __CCE_AICORE__ == 220\n{PRODUCT}\n#endif\n#if __CCE_AICORE__ == 310\n{WORK}\n#endif", ""),
+        (f"\n#if __CCE_AICORE__ == 220\n{PRODUCT} return;\n#endif\n{WORK}", ""),
+        (f"\n#if __CCE_AICORE__ == 220\n{WORK} return;\n#endif\nx[0] = 1;", ""),
+        (f"\n#if defined(__DAV_C220_VEC__) || defined(__DAV_C310_VEC__)\n{WORK}\n#endif", ""),
+        (f"\n#if defined(__DAV_C220_VEC__) || defined(FOR_A5)\n{WORK}\n#endif", ""),
+        (f"\n#if __CCE_AICORE__ == 200\n{WORK}\n#endif", ""),
+        (f"if constexpr (false) {{\n#if __CCE_AICORE__ == 220\n{WORK}\n#endif\n}}", ""),
+        ("", f"__aicore__ void Unused() {{\n#if __CCE_AICORE__ == 220\n{WORK}\n#endif\n}}"),
+        ("GlobalTensor<float> wide; Write<float>(wide, c);", WRITER % "// WARN"),
+    ],
+)
+def test_extras_for_a3_and_work_with_another_branch_are_no_error(tmp_path, body, before):
+    assert assert_as_marked(tmp_path, kernel(body, before)).outcome == "passed"
+
+
+def test_tensors_that_are_not_followed_to_the_end_leave_it_unchecked(tmp_path, monkeypatch):
+    files = kernel("Clear(l1);", "__aicore__ void Clear(LocalTensor<half> t) { Fill(t, p); }")
+    assert inspect(tmp_path, files).outcome == "passed"
+    monkeypatch.setattr(gate, "STEPS_TO_DECIDE", 1)
+    assert inspect(tmp_path, files).outcome == "unchecked"
 
 
 def test_a_walk_that_runs_out_of_steps_says_so(tmp_path, monkeypatch):
