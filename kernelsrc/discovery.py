@@ -198,7 +198,7 @@ def make_bundle(
     root = os.path.commonpath([found.folder, *(file.rpartition("/")[0] or "/" for file in nearby)])
 
     def named(files: Collection[str]) -> tuple[str, ...]:
-        return tuple(os.path.relpath(file, root) if Path(file).is_relative_to(root) else file for file in files)
+        return tuple("." if file == root else file.removeprefix(f"{root.rstrip('/')}/") for file in files)
 
     files = named(sorted({*own, *closure.files, *scripts}))
     name = Path(found.files[0]).stem if len(found.files) == 1 else Path(found.folder).name

@@ -32,6 +32,8 @@ _NOT_CPP = "this is not C++ that can be parsed"
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 _ENCLOSING = ("translation_unit", "declaration_list", "field_declaration_list", "linkage_specification", "ERROR")
 _BRACE = re.compile(rb"[{}]")
+# Whole blocks, as deep as most code goes, which saves counting their braces one by one.
+_BLOCKS = re.compile(rb"(?:[^{}]++|\{" * 12 + rb"[^{}]*+" + rb"\})*+" * 12)
 _BRACKET = re.compile(rb"[][(){}]")
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"()[]{}")
 _NAMESPACE = re.compile(rb'(?:\binline\s+)?\bnamespace\b\s*(?P<name>[\w:\s]*)$|\bextern\s*"[^"]*"\s*$')
@@ -325,8 +327,9 @@ def _declarations(code: bytes) -> Iterator[tuple[int, int, tuple[str, ...], bool
             scope = tuple(name for _, names in spaces for name in names or ())
             yield end - len(inside), end, scope, any(names == [] for _, names in spaces)
 
-    for match in _BRACE.finditer(code):
-        at = match.start()
+    resume = 0
+    while match := _BRACE.search(code, resume):
+        at, resume = match.span()
         if code[at] == 0x7B:
             if depth:
                 depth += 1
@@ -342,6 +345,8 @@ def _declarations(code: bytes) -> Iterator[tuple[int, int, tuple[str, ...], bool
                 start = at + 1
             else:
                 depth, opened = 1, at
+                if inside := _BLOCKS.match(code, resume):
+                    resume = inside.end()
         elif depth > 1:
             depth -= 1
         elif depth:

@@ -27,6 +27,7 @@ _DEFINED = re.compile(rb"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _HAS_INCLUDE = re.compile(rb'\b__has_include\s*\(\s*["<]([^">]*)[">]\s*\)')
 # Keeps a flag's name from the expander.
 _FLAG = b"_0flag0_"
+_INLINING = frozenset((b"inline", b"__inline", b"__inline__", b"__forceinline__", b"__attribute__", b"always_inline"))
 
 Outcomes = list[tuple[Test, bool]]
 
@@ -273,7 +274,7 @@ class _Pass:
 
     def _chip_macro(self, arm: Directive) -> str | None:
         """What a test says of the chip, itself or through a macro of the source."""
-        if self.result.side == "host":
+        if self.result.side == "host" or (arm.keyword.endswith("def") and not arm.rest.startswith(b"__")):
             return None
         bodies = (self._macros[name].body for name in self._macros.keys() & arm.words)
         return chip_macro(arm.words.union(*map(words, bodies)))
@@ -378,7 +379,9 @@ class _Pass:
     def _obey(self, directive: Directive, depth: int) -> None:
         if directive.macro:
             name, macro = directive.macro
-            self._macros[name] = macro
+            # A stronger `inline` changes nothing that is judged, and would make a second copy of every function.
+            if name != b"inline" or not words(macro.body) <= _INLINING:
+                self._macros[name] = macro
         elif directive.keyword == "include":
             self._follow(directive, depth)
         elif directive.keyword == "undef":

@@ -16,7 +16,7 @@ _CONTROL = bytes([*range(9), *range(14, 26), *range(28, 32)])
 _WIDE = re.compile(r"[^\x00-\x7f]")
 _NOT_CODE = re.compile(
     rb"//[^\n]*|/\*(?:.*?\*/|(?P<open>.*))"
-    rb'|"(?<=R")(?P<fence>[^\s()\\"]{0,16})\((?P<raw>.*?)\)(?P=fence)"'
+    rb'|"(?<=R")(?P<fence>[^\s()\\"]{0,16})\((?:(?P<raw>.*?)\)(?P=fence)"|(?P<endless>.*))'
     rb'|"(?:[^"\\\n]++|\\.)*+(?:"|(?P<cut>))'
     # After a digit, an apostrophe separates thousands.
     rb"|'(?:(?<![0-9]')|(?<=u8'))(?:[^'\\\n]{1,4}|\\.[^'\n]{0,9})'",
@@ -38,8 +38,12 @@ def shield(source: str) -> bytes:
 
     def replace(match: re.Match[bytes]) -> bytes:
         found = match[0]
+        if found.startswith(b"//") and SPLICE not in found:
+            return b" "
         if match["open"] is not None:
             raise NotText(count_lines(data[: match.start()]) + 1, "this comment is not closed")
+        if match["endless"] is not None:
+            raise NotText(count_lines(data[: match.start()]) + 1, "this raw string is not closed")
         if match["cut"] is not None:
             return _narrow(found)  # The parser refuses it, unless it is in a dead branch.
         splices = SPLICE * count_lines(found)

@@ -18,14 +18,16 @@ _OTHER_QUALIFIERS = (
 )
 _WITH_ARGUMENTS = "mix|launch_bounds|maxnreg|schedmode|attribute|(?:in|out|inout)_pipe|core_ratio"
 
+# What is not closed runs on to the end of its line or file. A search that failed there would start again inside it.
+STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+COMMENT = r"//(?:[^\\\n]++|\\\n?)*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
 # Numbers are matched too, so that the separator in 1'000 does not open a character literal.
 LITERAL = (
-    r'(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\(.*?\)(?P=fence)"'
-    r'|"(?:\\.|[^"\\\n])*"'
-    r"|'(?:\\.|[^'\\\n])*'"
+    r'(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)'
+    rf"|{STRING}"
+    r"|'(?:\\.|[^'\\\n]){0,16}'"
     r"|\d(?:[eEpP][+-]|'\w|[\w.])*"
 )
-COMMENT = r"//(?:\\\n|[^\n])*|/\*.*?\*/"
 
 _NOT_CODE = re.compile(rf"{COMMENT}|{LITERAL}".encode(), re.DOTALL)
 _ARGUMENTS = r"\s*\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"

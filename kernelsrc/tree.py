@@ -11,6 +11,7 @@ from pathlib import Path
 
 from kb.catalogue import vendor_headers
 from kernelsrc.bundle import MANIFEST
+from kernelsrc.syntax import COMMENT, STRING
 from portio.errors import InputError
 from portio.text import read_text
 
@@ -18,8 +19,9 @@ SOURCES = (".asc", ".c", ".cc", ".cce", ".cpp", ".cu", ".cxx", ".c++")
 HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".tpp")
 MAX_FILES = 500_000
 
-_NOT_CODE = re.compile(r'//(?:\\\n|[^\n])*|/\*.*?\*/|("(?:\\.|[^"\\\n])*")', re.DOTALL)
-_INCLUDE = re.compile(r'#[ \t]*(?:include(?:_next)?[ \t]*|define[ \t]+\w+[ \t]+(?=\S+\.h\w*[">]))(["<])([^">\n]+)[">]')
+# Code, then the comment that ends it. What is not closed runs on to its end, so that nothing is scanned twice.
+_CODE = re.compile(rf"""((?:[^/"']++|{STRING}|'(?:\\?.')?|/(?![/*]))*+)(?:{COMMENT})?""", re.DOTALL)
+_INCLUDE = re.compile(r'#[ \t]*(?:include(?:_next)?[ \t]*|define[ \t]+\w+[ \t]+(?=\S+\.h\w*[">]))(["<])([^"<>\n]+)[">]')
 _PROJECT_FILES = ("CMakeLists.txt", "setup.py", "pyproject.toml", "build.sh", "port.toml")
 _GENERATED = ("__pycache__", "node_modules", "site-packages", "CMakeFiles", "build_out")
 _TOOLKIT = re.compile(
@@ -99,6 +101,7 @@ class SourceTree:
         self._include_paths = [str(path) for path in include_paths]
         self._code: dict[str, str] = {}
         self._mentions: dict[re.Pattern[str], dict[str, bool]] = defaultdict(dict)
+        self._held: dict[str, bool] = {}
         self._includes: dict[str, list[tuple[str, str | None]]] = {}
 
     @cached_property
@@ -115,7 +118,7 @@ class SourceTree:
         """A file's text without its comments. One that cannot be read is empty here, and reported when it is parsed."""
         if file not in self._code:
             try:
-                self._code[file] = _NOT_CODE.sub(lambda match: match[1] or " ", read_text(Path(file)))
+                self._code[file] = " ".join(_CODE.findall(read_text(Path(file))))
             except InputError:
                 self._code[file] = ""
         return self._code[file]
@@ -169,8 +172,10 @@ class SourceTree:
 
     def holds(self, file: str) -> bool:
         """Whether a file may be taken as source. A link or an include cannot bring in a stranger, such as a key."""
-        real = file if is_cpp(file) and not Path(file).is_symlink() else os.path.realpath(file)
-        return real.startswith(f"{self.top}/") or is_cpp(real)
+        if file not in self._held:
+            real = file if is_cpp(file) and not Path(file).is_symlink() else os.path.realpath(file)
+            self._held[file] = real.startswith(f"{self.top}/") or is_cpp(real)
+        return self._held[file]
 
     def _resolve(self, name: str, includer: str) -> str | None:
         found = self._search(name, includer)
@@ -189,8 +194,11 @@ class SourceTree:
 
         def nearest(index: dict[str, list[str]]) -> str | None:
             fitting = [file for file in index.get(tail.rpartition("/")[2], ()) if file.endswith(tail)]
+            fitting = [file for file in fitting if file != includer]
+            if len(fitting) == 1:
+                return fitting[0]
             return max(
-                (file for file in fitting if file != includer),
+                fitting,
                 key=lambda file: (len(os.path.commonpath([file, includer])), -file.count("/")),
                 default=None,
             )
@@ -203,13 +211,16 @@ class SourceTree:
         return nearest(self._near) or _first_file(given) or nearest(self._far) or _first_file(self._above(name))
 
     def _above(self, name: str) -> Iterator[str]:
-        for above in Path(self.folder).parents[:_LEVELS_FOR_HEADERS]:
-            if len(above.parts) > 2:
-                yield from (posixpath.normpath(above / inner / name) for inner in _HEADER_FOLDERS)
+        return (posixpath.normpath(f"{folder}/{name}") for folder in self._folders_above)
+
+    @cached_property
+    def _folders_above(self) -> list[Path]:
+        above = (path for path in Path(self.folder).parents[:_LEVELS_FOR_HEADERS] if len(path.parts) > 2)
+        return [folder for path in above for inner in _HEADER_FOLDERS if os.path.isdir(folder := path / inner)]  # noqa: PTH112
 
 
 def _beside(file: str, name: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(file), name))
+    return posixpath.normpath(name if name.startswith("/") else f"{file.rpartition('/')[0]}/{name}")
 
 
 def _first_file(paths: Iterable[str]) -> str | None:
@@ -221,7 +232,9 @@ def _search_folder(found: str, name: str) -> str:
     parts = posixpath.normpath(name).split("/")
     ups = parts.count("..")
     base = found.rsplit("/", len(parts) - ups)[0]
-    below = (folder for folder in Path(base).glob("*/" * ups) if folder.is_dir()) if ups else ()
+    if not ups:
+        return base or "/"
+    below = (folder for folder in Path(base).glob("*/" * ups) if folder.is_dir())
     return str(min(below, default=base))
 
 

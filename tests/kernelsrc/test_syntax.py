@@ -1,7 +1,10 @@
+import re
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernelsrc.syntax import blank_dialect, line_of, name_of, parse, walk
+from kernelsrc.syntax import COMMENT, LITERAL, blank_dialect, line_of, name_of, parse, walk
 
 KERNEL = """\
 template <typename T>
@@ -44,3 +47,8 @@ def test_a_kernel_parses_with_its_lines():
     calls = [node.child_by_field_name("function") for node in walk(syntax.root) if node.type == "call_expression"]
     assert syntax.first_error() is None
     assert [(name_of(call), line_of(call)) for call in calls][-2:] == [("Step", 9), ("kernel", 10)]
+
+
+@pytest.mark.parametrize("unclosed", ['"a \\" b \\" c', "/* a /* b /* c", 'R"x(a R"x(b R"x(c'])
+def test_what_is_not_closed_is_one_token_so_that_it_is_scanned_once(unclosed):
+    assert re.match(f"{COMMENT}|{LITERAL}", unclosed, re.DOTALL)[0] == unclosed
