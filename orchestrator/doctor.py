@@ -15,6 +15,7 @@ from npuemu.toolchain import PACKAGE, open_toolchain
 from orchestrator.progress import Progress
 from orchestrator.settings import Settings
 from portio.errors import Unavailable
+from portio.sandbox import why_unconfined
 
 
 class Check(BaseModel, frozen=True):
@@ -48,6 +49,9 @@ def examine(settings: Settings, progress: Progress) -> list[Check]:
         "cmake": lambda: find_program("cmake"),
         "ninja": lambda: find_program("ninja"),
         "addr2line": lambda: find_program("addr2line"),
+        "sandbox": lambda: (
+            f"none, so reviewed code runs unconfined: {why}" if (why := why_unconfined()) else "bubblewrap"
+        ),
         "runs": lambda: _writable(settings.home),
         "cache": lambda: _writable(settings.cache),
         "emulator": run_probe,
