@@ -23,9 +23,11 @@ class SameSourceGate:
     rule = Rule.BUILD
     requirement = "the source has no branch or call for the emulator"
 
-    def inspect(self, task: Task, bundle: Bundle) -> Verdict:
+    def inspect(self, task: Task, bundle: Bundle) -> Verdict | None:
+        """Clean source gets no verdict, since only a build can pass this rule."""
         shipped = (file for file in bundle.files if is_cpp(file) and file not in bundle.manifest.tests)
-        return Verdict(findings=tuple(finding for file in shipped if (finding := self._first_use(bundle, file))))
+        findings = tuple(finding for file in shipped if (finding := self._first_use(bundle, file)))
+        return Verdict(findings=findings) if findings else None
 
     def judge(self, task: Task, call: Call, observation: Observation) -> Judgement:
         return Judgement(verdict=Verdict(evidence=observation.verdict.evidence))

@@ -11,6 +11,7 @@ from pathlib import Path
 from kb.platform import Platform
 from kernelsrc.bundle import Bundle
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict, merge
+from kernelsrc.tree import is_cpp
 from npubox.box import Build, HostTransfer, Observation, Output, Variation, Work
 from npubox.harness import HARNESSES
 from npubox.harness.harness import BOX_FAILED, FOLDER, REFUSED, read_description
@@ -23,6 +24,7 @@ from npuemu.toolchain import Toolchain, open_toolchain
 from opspec.call import Call
 from portio.atomic import locked, write_atomically
 from portio.sandbox import Sandbox
+from portio.text import decode
 
 _SOURCE, _BUILD, _BUILT = "source", "build", "program"
 
@@ -31,6 +33,15 @@ _SOURCE, _BUILD, _BUILT = "source", "build", "program"
 def _harness_sha256() -> str:
     files = sorted(file for file in FOLDER.rglob("*") if file.is_file() and file.suffix != ".pyc")
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def _for_the_compiler(name: str, content: bytes) -> bytes:
+    """A compiler cannot read UTF-16, and takes the last byte of some GBK characters for a backslash."""
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return decode(content).encode() if is_cpp(name) else content
+    return content
 
 
 class EmulatorBox:
@@ -67,7 +78,7 @@ class EmulatorBox:
         builder = self._builder(bundle, project)
         for name in bundle.files:
             if not Path(name).is_absolute():
-                write_atomically(builder.tree.root / name, (bundle.root / name).read_bytes())
+                write_atomically(builder.tree.root / name, _for_the_compiler(name, (bundle.root / name).read_bytes()))
         builder.folder.mkdir()
         return builder
 
@@ -127,7 +138,7 @@ def _observe(run: Run, call: Call, folder: Path) -> Observation:
     counts = {record["tensor"]: record for record in run.all("output")}
     return Observation(
         case=call.case,
-        verdict=_of_case(merge([run.verdict, _runner_verdict(run)]), call),
+        verdict=_of_case(merge([_without_the_time_limit(run), _runner_verdict(run)]), call),
         finished=not run.stopped and run.process.status == 0,
         refused=not run.stopped and run.process.status == REFUSED and run.verdict.outcome == "passed",
         outputs={
@@ -150,6 +161,18 @@ def _observe(run: Run, call: Call, folder: Path) -> Observation:
         ),
         wall_seconds=run.seconds,
     )
+
+
+def _without_the_time_limit(run: Run) -> Verdict:
+    """A core that is stuck is found long before the limit. One that is still working then may only be slow here."""
+    if not run.process.timed_out:
+        return run.verdict
+    *earlier, last = run.verdict.findings or (None,)
+    if last is None or last.rule != Rule.DEADLOCK:
+        return run.verdict
+    where = f"{last.file}:{last.line}: " if last.file else ""
+    gap = NotChecked(check="emulation", reason=f"{where}{last.message}. Raise --timeout, or give a smaller case")
+    return Verdict(evidence="emulated", findings=tuple(filter(None, earlier)), not_checked=(gap,))
 
 
 def _runner_verdict(run: Run) -> Verdict:

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from kb.operators import folded
+from kb.operators import folded, known_operator
 from opspec.attention.spec import FlashAttentionScore
 from opspec.spec import OperatorSpec
 from portio.errors import InputError, unknown_name
@@ -24,3 +24,9 @@ def find_operator(name: str) -> OperatorSpec:
     if spec := built_in(name):
         return spec
     raise InputError(unknown_name("operator", name, (spec.name for spec in operators())))
+
+
+def operator_named(name: str) -> str:
+    """The name of a built-in operator, or of one that is known by name alone."""
+    spec = built_in(name)
+    return spec.name if spec else known_operator(name)

@@ -12,6 +12,8 @@ from portio.errors import InputError
 from portio.text import read_text
 
 MOST_FINDINGS, MOST_IN_A_REVIEW = 12, 200
+# What a reader could otherwise take a pass to cover.
+_SPELLED_OUT = ("containment", "other Python", "Python bindings")
 
 
 def near(path: str | Path) -> str:
@@ -55,7 +57,7 @@ def _operators(result: Result) -> list[str]:
 
 def describe(result: Result, root: Path | None = None) -> str:
     """`root` is the folder that the findings' files are named from. By default it is the bundle."""
-    findings = sorted(result.findings, key=lambda finding: finding.severity)
+    findings = sorted(result.findings, key=lambda finding: (finding.severity, finding.line is None))
     root, most = root or Path(result.bundle or ""), MOST_IN_A_REVIEW if result.path else MOST_FINDINGS
     lines = [line for finding in findings[:most] for line in _finding(finding, root)]
     if len(findings) > most:
@@ -80,7 +82,7 @@ def describe(result: Result, root: Path | None = None) -> str:
             rows[f"{phase} cases"] = f"{sum(case.verdict == 'passed' for case in cases)} of {len(cases)} passed"
     for outcome in ("blocked", "unchecked", "passed"):
         if gates := [gate for gate, its in result.gates.items() if its == outcome]:
-            rows[f"gates {outcome}"] = ", ".join(gates)
+            rows["gates waived" if outcome == "blocked" != result.verdict else f"gates {outcome}"] = ", ".join(gates)
     if optional := [gap for gap in result.not_checked if not gap.required]:
         rows["not checked"] = (
             ", ".join(dict.fromkeys(gap.check for gap in optional))
@@ -89,8 +91,7 @@ def describe(result: Result, root: Path | None = None) -> str:
         )
     if result.waived:
         rows["waived"] = f"{len(result.waived)} finding{'s' * (len(result.waived) > 1)}"
-    if unconfined := next((gap for gap in optional if gap.check == "containment"), None):
-        rows["containment"] = unconfined.reason
+    rows |= {gap.check: gap.reason for gap in optional if gap.check in _SPELLED_OUT}
     if result.bundle:
         rows["bundle" if result.verdict == "passed" else "not delivered"] = near(result.bundle)
         rows["report"] = near(Path(result.bundle, REPORT))

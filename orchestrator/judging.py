@@ -69,10 +69,12 @@ def joined(parts: Sequence[Judged], rounds: Iterable[Round]) -> Judged:
 def gate_outcomes(parts: Sequence[Judged], *, complete: bool) -> dict[str, Outcome]:
     """A gate has passed only if it passed the source and every case, and the judging is `complete`."""
     cases = [case for judged in parts for case in judged.cases]
+    broken = {finding.rule for judged in parts for finding in judged.verdict.findings if finding.severity == "error"}
     outcomes = {}
     for name in (*(gate.rule.value for gate in GATES), SANITIZER):
         seen: list[Outcome] = [judged.gates[name] for judged in parts if name in judged.gates]
         seen += [case.gates[name] for case in cases if name in case.gates]
+        seen += ["blocked"] if name in broken else []
         seen.append("passed" if complete and not any(judged.cut_short for judged in parts) else "unchecked")
         outcomes[name] = max(seen, key=("passed", "unchecked", "blocked").index)
     return outcomes
@@ -180,6 +182,10 @@ class Judge:
                 verdict=_only_warning(verdict), cases=(row(verdict="unchecked", measures=measures, gates={}),)
             )
         outcomes = {rule: each.outcome for rule, each in verdicts.items()}
+        # The box also reports faults that have a gate of their own.
+        broken = {finding.rule.value for finding in observation.verdict.findings if finding.severity == "error"}
+        if broken and broken <= {gate.rule.value for gate in GATES}:
+            outcomes[SANITIZER] = "passed" if observation.finished else "unchecked"
         return Judged(
             verdict=verdict,
             cases=(row(verdict=verdict.outcome, measures=measures, gates=outcomes),),

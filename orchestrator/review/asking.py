@@ -8,8 +8,8 @@ from typing import Any
 from kb.platform import find_platform
 from kernelsrc.discovery import enclosing_operator
 from kernelsrc.tree import project_top
+from opspec.operators import operator_named
 from orchestrator.review.request import Review
-from orchestrator.review.subjects import operator_named
 from orchestrator.settings import Settings, load_settings
 from portio.errors import InputError
 

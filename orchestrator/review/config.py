@@ -8,9 +8,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from kernelsrc.bundle import MANIFEST
+from opspec.operators import operator_named
 from opspec.task import ShapeRules
 from orchestrator.review.waivers import Waiver, read_rule
-from orchestrator.settings import FILE_NAME, line_of_key, read_table
+from orchestrator.settings import FILE_NAME, Settings, line_of_key, read_table
 from portio.errors import InputError, unknown_name
 
 _FLAGS_ONLY = ("before", "check", "command", "cxx", "box", "model")
@@ -77,7 +78,15 @@ def _validated(table: object, path: Path, text: str) -> _Table:
 def _read(path: Path, top: Path, version: int) -> dict[str, Any]:
     """The values that one file sets. `version` only keys the cache."""
     text, whole = read_table(path)
+    for key in (key for key in whole if key.lower() not in ("review", *Settings.model_fields, *_FLAGS_ONLY)):
+        misplaced = f"{key} belongs in the [review] table" if key.lower() in _Table.model_fields else None
+        cause = misplaced or unknown_name("setting", key, ("review", *Settings.model_fields))
+        raise InputError(cause, path, line_of_key(text, key))
     table = _validated(_lowered(whole).get("review", {}), path, text)
+    try:
+        op = table.op and operator_named(table.op)
+    except InputError as error:
+        raise InputError(error.cause, path, line_of_key(text, "op")) from error
 
     def located(key: str, name: str) -> Path:
         found = None if "\0" in name else (path.parent / name.replace("\\", "/")).resolve()
@@ -105,7 +114,7 @@ def _read(path: Path, top: Path, version: int) -> dict[str, Any]:
         covers = path.parent / (entry.file or "").replace("\\", "/")
         lines = (entry.line,) if entry.line else ()
         waivers.append(Waiver(rule=rule, reason=entry.reason.strip(), covers=covers, lines=lines, file=path, line=line))
-    return values | {"waivers": tuple(waivers)}
+    return values | {"waivers": tuple(waivers)} | ({"op": op} if op else {})
 
 
 def read_config(folder: Path, top: Path) -> TreeConfig:

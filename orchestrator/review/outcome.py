@@ -16,14 +16,15 @@ def _named(review: Review, path: Path) -> str:
     return os.path.relpath(path, review.base)
 
 
-def _rebased(subject: Subject, finding: Finding, *, has_company: bool) -> Finding:
-    """The finding with its files named from the reviewed folder."""
+def _rebased(subject: Subject, finding: Finding) -> Finding:
+    """The finding with its files named from the reviewed folder. One about a whole run is given the kernel's file."""
 
     def rebase(file: str | None) -> str:
         return file if file and Path(file).is_absolute() else _named(subject.review, subject.locate(file))
 
     related = tuple(place.model_copy(update={"file": rebase(place.file)}) for place in finding.related)
-    file = rebase(finding.file) if finding.file or has_company else None
+    kernels = subject.bundle.layout.kernels
+    file = rebase(finding.file or (kernels[0] if len(kernels) == 1 else None))
     return finding.model_copy(update={"file": file, "related": related})
 
 
@@ -39,7 +40,7 @@ def _standing(subject: Subject, parts: Sequence[Judged], *, has_company: bool) -
     for finding in verdict.findings:
         if finding.case and (finding.rule, finding.severity, finding.file, finding.line) in read:
             continue  # The run only says again what the source showed.
-        shown = _rebased(subject, finding, has_company=has_company)
+        shown = _rebased(subject, finding)
         if waiver := subject.waiver_for(finding):
             waived.append(Waived(finding=shown, reason=waiver.reason, waiver=_place(subject.review, waiver)))
         else:

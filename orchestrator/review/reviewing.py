@@ -9,7 +9,7 @@ from orchestrator.result import Result
 from orchestrator.review.outcome import conclude
 from orchestrator.review.reading import read_all
 from orchestrator.review.request import Review
-from orchestrator.review.subjects import Subject, find_subjects
+from orchestrator.review.subjects import Subject, find_subjects, unread_python
 from orchestrator.runs import Run
 from orchestrator.settings import Settings
 from portio.errors import InputError, Unavailable
@@ -18,6 +18,12 @@ from portio.sandbox import why_unconfined
 
 def _optional(reasons: dict[str, str]) -> Verdict:
     return Verdict(not_checked=tuple(NotChecked(check=key, reason=why, required=False) for key, why in reasons.items()))
+
+
+def _unread(subjects: list[Subject]) -> dict[str, str]:
+    modules = unread_python(subjects)
+    named = ", ".join(modules[:3]) + (f" and {len(modules) - 3} more" if len(modules) > 3 else "")
+    return {"other Python": f"these lie in no operator's folder, and were not read: {named}"} if modules else {}
 
 
 def _nothing_found(review: Review) -> Result:
@@ -32,7 +38,7 @@ def read_only(review: Review, settings: Settings, progress: Progress) -> Result:
         return _nothing_found(review)
     progress.name_stage("reading")
     read = read_all(subjects, settings.jobs, progress)
-    unrun = _optional({"run": "--static runs nothing, so results, memory and synchronisation are not judged"})
+    unrun = _optional({"run": "--static builds and runs nothing, so only the source is judged"} | _unread(subjects))
     return conclude(review, [(subject, [judged]) for subject, judged in zip(subjects, read, strict=True)], unrun)
 
 
@@ -42,7 +48,8 @@ def read_and_run(run: Run, review: Review, settings: Settings, progress: Progres
     from orchestrator.review.running import Runner
 
     run.store(None)
-    subjects = _those_meant(review, find_subjects(review))
+    found = find_subjects(review)
+    subjects = _those_meant(review, found)
     progress.name_stage("reading")
     read = read_all(subjects, settings.jobs, progress) if subjects else []
     box = EmulatorBox(review.platform, settings.cache, settings.cxx, settings.timeout, progress.tell)
@@ -59,11 +66,11 @@ def read_and_run(run: Run, review: Review, settings: Settings, progress: Progres
             if ran.verdict.outcome != "unchecked":
                 run.keep(_identity(subject), ran)
         judged.append((subject, [inspected, ran]))
-    reasons = {"device build": "no box is configured", "device run": "no box is configured"}
+    reasons = {"device build": "no box is configured", "device run": "no box is configured"} | _unread(found)
     if why := why_unconfined():
         reasons["containment"] = f"the tree's code ran outside a sandbox, since {why}"
     if any(subject.bundle.manifest.binding and subject.bundle.layout.form != "program" for subject in subjects):
-        reasons["Python bindings"] = "they were read, and not run"
+        reasons["Python bindings"] = "they were read and not run, so only the C++ entry point met the reference"
     result = conclude(review, judged, _optional(reasons)) if subjects else _nothing_found(review)
     result = result.model_copy(update={"run": run.name})
     run.store(result)

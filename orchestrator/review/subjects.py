@@ -1,17 +1,17 @@
 """The operators that a review covers, each with its settings."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from kb.operators import known_operator
 from kernelsrc.bundle import MANIFEST, Bundle
 from kernelsrc.discovery import Found, enclosing_operator, find_operators, has_device_code, make_bundle
 from kernelsrc.findings import Finding, Verdict
 from kernelsrc.tree import SourceTree, is_cpp
 from opspec.cases import read_cases
-from opspec.operators import built_in
+from opspec.operators import built_in, operator_named
 from opspec.reference import default_cases
 from opspec.task import Task
 from orchestrator.review.config import TreeConfig, read_config
@@ -23,10 +23,9 @@ _MOST_FILES_WITHOUT_A_KERNEL = 40
 _PLAIN_CASES = (".jsonl", ".json", ".yaml", ".yml")
 
 
-def operator_named(name: str) -> str:
-    """The name of a built-in operator, or of one that is known by name alone."""
-    spec = built_in(name)
-    return spec.name if spec else known_operator(name)
+def _cases_beside(reference: Path) -> Path | None:
+    plainly_named = reference.parent / "cases.jsonl"
+    return default_cases(reference) or (plainly_named if plainly_named.is_file() else None)
 
 
 @dataclass(frozen=True)
@@ -49,12 +48,12 @@ class Subject:
         if self.review.reference or self.review.op or self.is_bundle or self.review.untrusted:
             return self.review.reference or self.config.reference
         usual = (self.folder / inner / "reference.py" for inner in ("", "tests", "test"))
-        return self.config.reference or next((path for path in usual if path.is_file() and default_cases(path)), None)
+        return self.config.reference or next((path for path in usual if path.is_file() and _cases_beside(path)), None)
 
     @cached_property
     def cases(self) -> Path | None:
         configured = None if self.review.reference else self.config.cases
-        return self.review.cases or configured or (self.reference and default_cases(self.reference))
+        return self.review.cases or configured or (self.reference and _cases_beside(self.reference))
 
     @cached_property
     def bundle(self) -> Bundle:
@@ -73,11 +72,11 @@ class Subject:
         """It has the cases only where their shapes bear on a named operator, and they are plain data."""
         named = self.review.op or self.config.op
         if not named and self.is_bundle and built_in(self.bundle.manifest.op):
-            named = self.bundle.manifest.op
+            named = operator_named(self.bundle.manifest.op)
         shapes = self.config.shapes
         return Task(
-            op=operator_named(named) if named else self.bundle.manifest.op,
-            named_op=named and operator_named(named),
+            op=named or self.bundle.manifest.op,
+            named_op=named,
             platform=self.review.platform,
             cases=read_cases(self.cases) if named and self.cases and self.cases.suffix.lower() in _PLAIN_CASES else (),
             reference=self.reference,
@@ -110,11 +109,22 @@ class Subject:
 def _find(tree: SourceTree, path: Path) -> list[Found]:
     if path.is_file() and is_cpp(str(path)) and enclosing_operator(path) is None and has_device_code(tree, str(path)):
         return [Found(tree.folder, (str(path),))]
-    if found := find_operators(tree):
+    found = find_operators(tree)
+    if path.is_file():
+        found = [each for each in found if str(path) in each.files]
+    if found:
         return found
     files = [str(path)] if path.is_file() else tree.files
     sources = [file for file in files if is_cpp(file) or file.endswith(".py")]
     return [Found(tree.folder, tuple(files))] if 0 < len(sources) <= _MOST_FILES_WITHOUT_A_KERNEL else []
+
+
+def unread_python(subjects: Sequence[Subject]) -> list[str]:
+    """The modules in the reviewed folder that lie beside no kernel."""
+    if not subjects or not subjects[0].review.path.is_dir():
+        return []
+    tree, owned = subjects[0].tree, {file for subject in subjects for file in subject.found.files}
+    return [os.path.relpath(file, tree.folder) for file in tree.files if file.endswith(".py") and file not in owned]
 
 
 def find_subjects(review: Review) -> list[Subject]:

@@ -11,7 +11,7 @@ from kernelsrc.findings import Rule
 from portio.errors import InputError, unknown_name
 from portio.text import read_text
 
-_COMMENT = re.compile(r"(?://|/\*|#)\s*port:\s*waive\s+([\w-]+)\s*:?(.*?)(?:\*/\s*)?$", re.IGNORECASE)
+_COMMENT = re.compile(r"(?://|/\*|#)\s*port:\s*waive\s+([A-Za-z0-9_-]+)\s*[:：]?(.*?)(?:\*/\s*)?$", re.IGNORECASE)
 _STRING = re.compile(r'"(?:\\.|[^"\\])*"' r"|'(?:\\.|[^'\\])*'")
 
 

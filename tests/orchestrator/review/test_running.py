@@ -97,6 +97,22 @@ def test_a_write_through_contiguous_is_at_the_kernels_line(port):
     assert errors(review(port).json) == [("INPUT_MUTATION", KERNEL, line_of(tree / KERNEL, "DataCopyPad(yGm"))]
 
 
+def test_a_file_in_gbk_builds_like_a_clean_one(port):
+    tree = lay_out(port.folder, (HOST, "at::empty_like(x)", "x.contiguous()"))
+    line = line_of(tree / KERNEL, "DataCopyPad(yGm")
+    # The second byte of 誠 is a backslash, which would join the next line to the comment.
+    (tree / KERNEL).write_bytes((tree / KERNEL).read_text().replace(";\n", "; // 誠\r\n").encode("gbk"))
+    result = review(port).json
+    assert errors(result) == [("INPUT_MUTATION", KERNEL, line)]
+    assert [gate for gate, outcome in result["gates"].items() if outcome == "blocked"] == ["INPUT_MUTATION"]
+
+
+def test_a_case_that_is_still_working_at_the_time_limit_is_unchecked(port):
+    lay_out(port.folder, (KERNEL, "        Muls(", "        for (int i = 0; i < 1 << 30; ++i) Muls("))
+    ended = review(port, "--timeout", "1")
+    assert (ended.status, ended.json["findings"]) == (3, []) and "Raise --timeout" in ended.err
+
+
 SNOOPS = (
     (HOST, "#include <ATen", "#include <cstdio>\n#include <cstdlib>\n#include <ATen"),
     (

@@ -81,6 +81,9 @@ def test_a_bundle_cannot_waive_its_own_findings(port):
         ("[review.shapes]\nedge = false", 2, "Did you mean 'edges'"),
         ('\n[[review.waivers]]\nrule = "RACE"', 2, "no reason"),
         ('[[review.waivers]]\nrule = "RAC"\nreason = "why"', 1, "Did you mean 'RACE'"),
+        ("[reveiw]", 1, "Did you mean 'review'"),
+        ('\nop = "matmul"', 2, "belongs in the [review] table"),
+        ('[review]\nop = "matmull"', 2, "Did you mean 'matmul'"),
         ("[review\n", 1, "not valid TOML"),
     ],
 )
