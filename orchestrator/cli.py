@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, which keeps `port --help` quick."""
 
+import gc
 import json
 import os
 import re
@@ -313,6 +314,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
+    # Imports and syntax trees make millions of objects that stay, and the collector would walk them again and again.
+    gc.set_threshold(200_000, 50, 100)
     # Cases run side by side, and each golden would otherwise start a thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

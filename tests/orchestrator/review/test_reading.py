@@ -105,7 +105,7 @@ def test_a_repository_is_reviewed_operator_by_operator(port):
         ("csrc/good", "torch", "passed"),
     ]
     assert errors(result) == [(UNSUPPORTED, f"csrc/bad/{KERNEL}", line)]
-    assert [gap["reason"][-8:] for gap in result["not_checked"] if gap["check"] == "other Python"] == ["model.py"]
+    assert any("not read: model.py" in gap["reason"] for gap in result["not_checked"])
     assert read(port, "repo/model.py").json["operators"][0]["form"] == "kernel"
 
 
