@@ -38,6 +38,10 @@ class Macro:
     variadic: bool = False
 
     @cached_property
+    def words(self) -> frozenset[bytes]:
+        return words(self.body)
+
+    @cached_property
     def parts(self) -> list[bytes]:
         """The body, cut at parameters and at the operators # and ##."""
         parts = [b""]
@@ -81,6 +85,9 @@ class Expander:
 
     def expand(self, code: bytes, active: tuple[bytes, ...] = ()) -> bytes:
         """`active` are the macros whose expansion `code` is a part of."""
+        if code.isalnum() and code not in self._macros:
+            self.seen.add(code)
+            return code
         present = words(code)
         self.seen |= present
         names = self._macros.keys() & present
@@ -109,6 +116,11 @@ class Expander:
             return name + _SPENT, at
         macro, end = self._macros[name], at
         arguments: list[bytes] = []
+        if macro.parameters is None and self._macros.keys().isdisjoint(macro.words) and b"##" not in macro.body:
+            # Most macros are constants and qualifiers.
+            self.seen |= macro.words
+            self._spend(macro.body)
+            return macro.body, at
         if macro.parameters is not None:
             if not (opening := _OPEN.match(code, at)):
                 return name, at
@@ -120,10 +132,7 @@ class Expander:
         if self._depth > MAX_DEPTH:
             raise MacroError(f"macros are nested more than {MAX_DEPTH} deep")
         body = self._substitute(macro, arguments, active)
-        self._count += 1
-        self._bytes += len(body)
-        if self._bytes > MAX_EXPANDED_BYTES or self._count > MAX_EXPANSIONS:
-            raise MacroError(f"macros expand to more than {MAX_EXPANDED_BYTES >> 20} MiB or {MAX_EXPANSIONS:,} times")
+        self._spend(body)
         made = self.expand(body, (*active, name))
         newlines = b"\n" * code.count(b"\n", at, end)
         if _OPEN.match(code, end) and (last := _LAST_WORD.search(made[-200:])) and last[1] in self._macros:
@@ -133,6 +142,12 @@ class Expander:
             self._depth -= 1
             made = made[: -len(last[0])] + rest
         return made + newlines, end
+
+    def _spend(self, body: bytes) -> None:
+        self._count += 1
+        self._bytes += len(body)
+        if self._bytes > MAX_EXPANDED_BYTES or self._count > MAX_EXPANSIONS:
+            raise MacroError(f"macros expand to more than {MAX_EXPANDED_BYTES >> 20} MiB or {MAX_EXPANSIONS:,} times")
 
     def _substitute(self, macro: Macro, arguments: list[bytes], active: tuple[bytes, ...]) -> bytes:
         parameters = macro.parameters or ()

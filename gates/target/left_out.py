@@ -84,8 +84,7 @@ class _Kernel:
 
     def judge(self, report: Report) -> bool:
         faults: dict[Site, list[tuple[Arm, str]]] = {}
-        for arm in (arm for arm in self._unit.skipped if self._holders[arm]):
-            definition, offset = self._holders[arm] or (self._entry, 0)
+        for arm, (definition, offset) in ((arm, holder) for arm, holder in self._holders.items() if holder):
             if definition in self._survey.reachable and (loss := self._loss(arm, definition)):
                 site = self._program.block(definition, offset)
                 faults.update({site: [(arm, loss)]} if site else {})
@@ -113,9 +112,11 @@ class _Kernel:
             self._finished &= walk.steps >= 0
 
     def _loss(self, arm: Arm, holder: Definition) -> str | None:
+        if self._is_replaced(arm):
+            return None
         said = self._leads_to(arm.code)
         copies, multiplies = _having(_COPY, said), _having(_PRODUCT, said)
-        if not (copies or multiplies) or self._is_replaced(arm) or self._runs_foreign_code:
+        if not (copies or multiplies) or self._runs_foreign_code:
             return None
         node = holder.node
         stores = _ASSIGNS.search(holder.piece.code, node.start_byte, node.end_byte) or self._does(_STORE)
@@ -176,12 +177,12 @@ class _Kernel:
         return walk.steps < 0
 
     def _judge_specialisations(self, arm: Arm, report: Report) -> None:
-        matches = list(_SPECIALISED.finditer(arm.code))
+        matches = list(_SPECIALISED.finditer(arm.code)) if any(name in arm.code for name in self._empty) else []
         for match, after in zip(matches, (*matches[1:], None), strict=False):
-            if not any(map(_element, match[2].split(b","))):
+            if match[1] not in self._empty or not any(map(_element, match[2].split(b","))):
                 continue
             body = arm.code[match.end() : after.start() if after else None]
-            for use in self._certain(self._empty_methods(match[1].decode(), body)):
+            for use in self._certain(self._replaced_methods(match[1], body)):
                 if use.frame.owner and _fits(match[2], use.frame.owner.type) and not self._runs_foreign_code:
                     message = (
                         f"{_cause(arm)}, so this form of {match[1].decode()} is left out, and the kernel runs the empty"
@@ -190,20 +191,23 @@ class _Kernel:
                     report.error(arm.place, message, (use.place.model_copy(update={"note": "this runs instead"}),))
                     break
 
-    def _empty_methods(self, name: str, body: bytes) -> list[Site]:
-        """The methods of a class template that do nothing, if `body` has them and moves or multiplies data."""
-        classes = self._survey.symbols.classes.get(name)
-        empty = [
-            (each, block.start_byte)
-            for each in (self._survey.reachable if classes else ())
-            if each.inside and each.inside.path[-1] == name and each.name.encode() in words(body)
-            if (block := each.node.child_by_field_name("body")) and not block.named_child_count
-            if each.node.children[-2].type != "field_initializer_list" and parameters_of(each.node)
-        ]
+    @cached_property
+    def _empty(self) -> dict[bytes, list[Site]]:
+        """The bodies of the methods of each class template that take arguments and do nothing."""
+        found: dict[bytes, list[Site]] = {}
+        for each in self._survey.symbols.definitions:
+            if each.inside and each.inside.templates:
+                *_, before, body = each.node.children
+                is_empty = not body.named_child_count and before.type != "field_initializer_list"
+                if is_empty and parameters_of(each.node) and (site := self._program.block(each, body.start_byte)):
+                    found.setdefault(each.inside.path[-1].encode(), []).append(site)
+        return found
+
+    def _replaced_methods(self, name: bytes, body: bytes) -> list[Site]:
+        """The empty methods of a class template, if `body` has them and moves or multiplies data."""
+        empty = [site for site in self._empty[name] if site.definition.name.encode() in words(body) | {b"operator()"}]
         said = self._leads_to(body) if empty else set()
-        if not (_having(_COPY, said) or _having(_PRODUCT, said)):
-            return []
-        return [site for each, offset in empty if (site := self._program.block(each, offset))]
+        return empty if _having(_COPY, said) or _having(_PRODUCT, said) else []
 
 
 def _defines(code: bytes, names: Collection[bytes]) -> bool:

@@ -152,6 +152,8 @@ class Declarations:
         return next((entry for visible, entry in self.locals(definition, name) if offset in visible), None)
 
     def locals(self, definition: Definition, name: str) -> list[tuple[range, Entry]]:
+        if name.encode() not in definition.words:
+            return []
         if (definition, name) not in self._locals:
             code = definition.piece.code
             likely = (at for at in _offsets(definition, name) if _may_declare(code[max(at - 200, 0) : at].rstrip()))

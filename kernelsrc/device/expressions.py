@@ -91,9 +91,10 @@ class Evaluator(Calls):
     def _compute(self, node: Node, frame: Frame) -> Value:
         kind, part = node.type, node.child_by_field_name
         if kind in NAMES:
-            if core := _CORE_TESTS.get(text(node)):
+            parts = parts_of(node)
+            if core := _CORE_TESTS.get(parts[0][0]):
                 return None if frame.core is None else frame.core == core
-            return self.name(parts_of(node), node.start_byte, frame)
+            return self.name(parts, node.start_byte, frame)
         match kind:
             case "number_literal":
                 return small_integer(text(node))

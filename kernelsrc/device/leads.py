@@ -24,8 +24,8 @@ def is_implicit(definition: Definition) -> bool:
     """Whether it runs with no call that names it."""
     if len(definition.path) < 2:
         return False
-    is_operator = _OPERATOR.match(definition.name) and definition.name != "operator()"
-    return bool(is_operator) or definition.name.lstrip("~") == definition.path[-2]
+    *_, owner, name = definition.path
+    return name.lstrip("~") == owner or (name != "operator()" and bool(_OPERATOR.match(name)))
 
 
 class Leads:

@@ -23,6 +23,8 @@ class Names(ABC):
         self.steps = 0
         self._instances: dict[Named, list[Instance]] = {}
         self._families: dict[Instance, list[Instance]] = {}
+        self._globals: dict[object, tuple[bool, Value]] = {}
+        self._members: dict[object, tuple[bool, Value]] = {}
         self._frames: dict[object, Frame] = {}
 
     @abstractmethod
@@ -32,7 +34,9 @@ class Names(ABC):
     def variable(self, entry: Entry, frame: Frame, index: int | None = None) -> Value: ...
 
     def values(self, listed: Node | None, frame: Frame) -> tuple[Value, ...]:
-        nodes = listed.named_children if listed else ()
+        if listed is None:
+            return ()
+        nodes = listed.named_children
         return tuple(self.value(node, frame) for node in nodes if node.type != "parameter_pack_expansion")
 
     def evaluator(self, frame: Frame) -> Evaluate:
@@ -103,13 +107,26 @@ class Names(ABC):
             owner = owner.outer
         if not symbols.entries(name) and not symbols.classes.get(name):
             return False, None
+        if (key := (name, arguments, *qualifiers, frame.scope, index)) not in self._globals:
+            self._globals[key] = self._global(name, arguments, qualifiers, frame.scope, index)
+        return self._globals[key]
+
+    def _global(
+        self,
+        name: str,
+        arguments: tuple[Value, ...],
+        qualifiers: Sequence[str],
+        scope: tuple[str, ...],
+        index: int | None,
+    ) -> tuple[bool, Value]:
+        symbols = self.symbols
         homes = ((entry.scope, entry) for entry in symbols.entries(name))
         if not qualifiers:
             homes = ((home[:-1] if _is_unscoped(entry) else home, entry) for home, entry in homes)
-        if entries := symbols.visible(homes, qualifiers, frame.scope):
+        if entries := symbols.visible(homes, qualifiers, scope):
             return True, agreed([self.entry(entry, arguments, self._around(entry), index) for entry in entries])
         classes = ((found.path[:-1], found) for found in symbols.classes.get(name, ()) if not found.outer)
-        if found := symbols.visible(classes, qualifiers, frame.scope):
+        if found := symbols.visible(classes, qualifiers, scope):
             return True, self._class_type(found, arguments, None)
         return False, None
 
@@ -141,6 +158,8 @@ class Names(ABC):
         qualifiers: Sequence[str] = (),
         known: Instance | None = None,
     ) -> tuple[bool, Value]:
+        if (key := (known, kind, name, arguments, index, *qualifiers)) in self._members:
+            return self._members[key]
         found: list[Value] = []
         word = name.encode()
         for instance in [known] if known and known.type == kind else self.instances(kind):
@@ -152,7 +171,11 @@ class Names(ABC):
                 if nested := [inner for inner in self.symbols.classes.get(name, ()) if inner.outer is each.found]:
                     found.append(self._class_type(nested, arguments, each.type))
                     break
-        return bool(found), agreed(found)
+        answer = bool(found), agreed(found)
+        # An answer with no value may come from a look-up that is still under way.
+        if answer[1] is not None or (known and not found):
+            self._members[key] = answer
+        return answer
 
     def _class_type(self, classes: Sequence[Class], arguments: tuple[Value, ...], outer: Named | None) -> Named:
         primary = next((found for found in classes if found.templates and not _pattern(found)), None)

@@ -32,12 +32,14 @@ class Survey:
         by_word: dict[bytes, list[Definition]] = {}
         found = list(self._roots)
         for each in self.symbols.definitions:
-            if each.qualifiers and (is_implicit(each) or each.name == "operator()"):
+            if each.qualifiers and (each.name == "operator()" or is_implicit(each)):
                 found.append(each)
-            elif each not in self._roots and (each.qualifiers or b"constexpr" in each.words):
+            elif each not in self._roots and (each.qualifiers or each.is_constexpr):
                 by_word.setdefault(each.name.encode(), []).append(each)
+        unmet = set(by_word)
         for each in found:
-            for word in sorted(by_word.keys() & each.words):
+            for word in sorted(each.words & unmet):
+                unmet.remove(word)
                 found += by_word.pop(word)
         return found
 

@@ -43,7 +43,7 @@ class Symbols:
     def says(self, word: str) -> bool:
         if word not in self.said:
             spelled = word.encode()
-            self.said[word] = any(spelled in piece.code and spelled in piece.words for piece in self.unit.pieces)
+            self.said[word] = any(spelled in piece.words for piece in self.unit.pieces)
         return self.said[word]
 
     def declared_by(self, piece: Piece) -> list[str]:

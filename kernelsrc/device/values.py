@@ -21,10 +21,14 @@ class Named:
     path: tuple[str, ...] = ()
     outer: "Named | None" = None
     settled: bool = field(default=False, compare=False)
+    _hash: int = field(init=False, compare=False, repr=False)
 
     def __hash__(self) -> int:
-        # Types nest deeply, and hashing all of one costs more than comparing a few.
-        return hash((self.name, *(getattr(each, "name", each) for each in self.arguments)))
+        return self._hash
+
+    def __post_init__(self) -> None:
+        # Types nest deeply, and each is hashed many times.
+        object.__setattr__(self, "_hash", hash((self.name, self.arguments)))
 
 
 @dataclass(frozen=True)
