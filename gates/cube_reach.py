@@ -45,9 +45,9 @@ def reaches_cube(bundle: Bundle, npu_arch: int) -> Reach:
     parsed, tests = parse_bundle(bundle, npu_arch), bundle.manifest.tests
     units = [(unit, entries(unit)) for unit in parsed.units if unit.sides != {"host"} and unit.file not in tests]
     first = next((roots[0].piece.place(roots[0].node) for _, roots in units if roots), None)
-    program = Program()
+    program = Program.of(parsed)
     try:
-        for unit, roots in units:
+        for unit, roots in sorted(units, key=lambda each: "cube" not in each[0].sides):
             survey = Survey(program, unit, roots)
             sites = [site for site in survey.sites(_WANTED) if site.is_sound and site.arguments is not None]
             walk = survey.walk(sites, MAX_STEPS)

@@ -39,7 +39,7 @@ class TargetGate:
         units = [unit for unit in parsed.units if unit.file not in tests]
         gaps = [NotChecked(check=SOURCE, reason=str(why)) for file, why in parsed.failures.items() if file not in tests]
         roots = _roots([unit for unit in units if unit.sides != {"host"}])
-        review = _Review(target)
+        review = _Review(target, Program.of(parsed))
         for unit, own in roots.items():
             try:
                 review.judge(unit, own)
@@ -90,8 +90,8 @@ def _checks(target: str) -> tuple[tuple[Check, ...], tuple[Check, ...]]:
 class _Review:
     """Suspects are found in a first look at each function. Only the calls that lead to one are followed."""
 
-    def __init__(self, target: str) -> None:
-        self._target, self._program = target, Program()
+    def __init__(self, target: str, program: Program) -> None:
+        self._target, self._program = target, program
         self.report = Report()
         self.gaps: dict[str, NotChecked] = {}
         self._settled: set[object] = set()

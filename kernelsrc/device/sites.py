@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tree_sitter import Node
 
 from kernelsrc.device.declared import Declarations, Parts, parts_of, path_to
 from kernelsrc.device.expressions import NAMES
 from kernelsrc.device.guards import Guard, Guards
+from kernelsrc.parsed import Parsed
 from kernelsrc.pieces import Definition
 from kernelsrc.shield import offsets
 from kernelsrc.syntax import text
@@ -115,6 +116,12 @@ class Program:
         self.guards = Guards(self.declarations)
         self._sites: dict[tuple[Definition, bytes], list[Site]] = {}
         self._called: dict[Definition, set[bytes]] = {}
+
+    @staticmethod
+    @lru_cache(maxsize=1)
+    def of(parsed: Parsed) -> "Program":
+        """The gates judge one operator after another, and each asks the same of its syntax."""
+        return Program()
 
     def sites(self, definition: Definition, word: bytes) -> list[Site]:
         if (definition, word) not in self._sites:
