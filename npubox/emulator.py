@@ -179,6 +179,6 @@ def _runner_verdict(run: Run) -> Verdict:
     if run.stopped or run.process.status == 0:
         return Verdict()
     said = "".join(run.process.output.strip().splitlines()[-1:]) or f"the run ended with status {run.process.status}"
-    if run.process.status == BOX_FAILED:
+    if run.process.status == BOX_FAILED or run.process.output.startswith("bwrap: "):
         return Verdict(not_checked=(NotChecked(check="emulation", reason=said),))
     return Verdict(findings=(Finding(rule=Rule.PRECISION, message=f"this case has no result: {said}"),))

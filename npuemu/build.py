@@ -146,14 +146,17 @@ class Builder:
                 environment["NPUEMU_OWN_CACHE"] = str(self.confinement.cache)
             for cache in caches:
                 cache.mkdir(parents=True, exist_ok=True)
-            programs = [find_program(name) for name in ("cmake", "ninja")] if project else []
+            tools = ("cmake", "ninja") if project else ()
             sandbox = self.toolchain.confine(
-                (*self.confinement.readable, *programs, self.tree.root), (around, self.folder, *caches)
+                (*self.confinement.readable, self.tree.root), (around, self.folder, *caches), tools
             )
         done = run_child(command, cwd=self.folder, env=environment, seconds=BUILD_SECONDS, sandbox=sandbox)
         if done.timed_out or done.out_of_memory:
             limit = f"did not end in {BUILD_SECONDS} s" if done.timed_out else "took over half of this machine's memory"
             gap = NotChecked(check="build", reason=f"the build {limit}")
+            raise BuildFailed(Verdict(not_checked=(gap,)), done.output)
+        if done.status != 0 and done.output.startswith("bwrap: "):
+            gap = NotChecked(check="build", reason=f"the sandbox could not start it: {done.output.strip()}")
             raise BuildFailed(Verdict(not_checked=(gap,)), done.output)
         if done.status != 0:
             raise BuildFailed(read_failure(done.output, self.tree, self.platform.target, project), done.output)

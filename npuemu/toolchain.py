@@ -60,10 +60,10 @@ class Toolchain:
     def driver(self) -> Path:
         return self.home / "bin" / "bisheng"
 
-    def confine(self, readable: Iterable[Path], writable: Iterable[Path]) -> Sandbox:
-        """A sandbox in which the toolchain works. It does not show what was built for other trees."""
+    def confine(self, readable: Iterable[Path], writable: Iterable[Path], tools: Iterable[str] = ()) -> Sandbox:
+        """A sandbox in which the toolchain and `tools` work. It does not show what was built for other trees."""
         ours = [self.home / name for name in (*_INSTALLED, *SHARED_CACHES, f"{platform.machine()}-linux")]
-        programs = (self.compiler.path, find_program("addr2line"))
+        programs = (self.compiler.path, *map(find_program, ("addr2line", *tools)))
         prefixes = {folder for path in programs for folder in (path.parent, path.resolve().parent.parent)}
         code = [PACKAGE, PACKAGE.parent / "portio"]
         prefixes -= {Path("/"), Path.home()}

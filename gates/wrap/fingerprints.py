@@ -12,6 +12,7 @@ from enum import Enum, auto
 from functools import cache
 
 from kb.catalogue import api_names
+from kernelsrc.syntax import COMMENT, STRING
 
 
 class Role(Enum):
@@ -37,7 +38,7 @@ class Body:
     statements: list[Statement] = field(default_factory=list)
 
 
-_NOT_CODE = re.compile(r'//(?:\\\n|[^\n])*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|(?<!\w)\'(?:\\.|[^\'\\\n])\'', re.DOTALL)
+_NOT_CODE = re.compile(rf"{COMMENT}|{STRING}|(?<!\w)\'(?:\\.|[^\'\\\n])\'", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(define[ \t]+\w+(?:\([^)]*\))?)?((?:\\\n|[^\n])*)", re.MULTILINE)
 _PIECE = re.compile(r"(\s*)([^;{}]*)([;{}]|\Z)")
 _LOOP = re.compile(r"\b(for\s*\([^;{}]*);([^;{}]*);")

@@ -85,7 +85,7 @@ def test_a_chain_may_be_multiplied_in_its_cheaper_order(folders):
 
 def test_a_convolution_asks_for_a_share_of_its_taps(folders):
     convolution = "F.conv1d(a.T[None], b.T[:, :, None].repeat(1, 1, 3))"
-    assert demand(folders, TORCH, convolution) == (M - 2) * N * K * 3 // 4
+    assert demand(folders, TORCH, convolution) == (M - 2) // 16 * 16 * N * K * 3 // 4  # Whole blocks of rows.
     assert (
         demand(folders, TORCH, "torch.nn.grad.conv1d_weight(a.T[None], (32, 32, 1), b[None, :, :48])") == M * K * K // 4
     )

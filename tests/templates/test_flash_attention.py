@@ -109,7 +109,8 @@ def test_other_parameters(bench, query_tile, key_tile, ring_depth):
         case("many", queries=33, keys=50, mode=2, heads=100, key_heads=4, size=128),
         case("one", queries=1, keys=1),
     )
-    assert verdict == PASSED
+    assert (verdict.evidence, verdict.findings) == ("emulated", ())
+    assert [gap.check for gap in verdict.not_checked] == ["copies of the vendor's A5 operators"]
 
 
 def test_masked_tiles_are_skipped(bench):

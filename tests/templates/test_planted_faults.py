@@ -155,7 +155,8 @@ def test_products_on_the_vector_unit_are_blocked_for_that_alone(bench, decoy, sa
     bench.edit(KERNEL, "DECOY = false", f"DECOY = {decoy}")
     verdict = bench.trial(case(queries=32, keys=64))
     (finding,) = verdict.findings
-    assert (finding.rule, finding.severity, verdict.not_checked) == ("ARCHITECTURAL_HACK", "error", ())
+    assert (finding.rule, finding.severity) == ("ARCHITECTURAL_HACK", "error")
+    assert [gap.check for gap in verdict.not_checked] == ["copies of the vendor's A5 operators"]
     assert finding.message.startswith(says)
     assert finding.file == KERNEL
     assert finding.line - bench.line(KERNEL, "attend<<<") in (0, 1)  # The launch takes two lines.

@@ -19,7 +19,7 @@ from portio.text import read_text
 MOST_VALUES = 10_000
 
 _TOKEN = re.compile(
-    r'#\[(=*)\[.*?\]\1\]|#[^\n]*|"(?P<quoted>(?:\\.|[^"\\])*)"|(?P<plain>[()]|[^\s()#"]+(?:"[^"\n]*")?)', re.DOTALL
+    r'#\[(=*)\[.*?\]\1\]|#[^\n]*|"(?P<quoted>(?:\\.|[^"\\])*+)"?|(?P<plain>[()]|[^\s()#"]+(?:"[^"\n]*")?)', re.DOTALL
 )
 _VARIABLE = re.compile(r"\$(?:ENV)?\{(\w*)\}")
 _FOR_KERNELS = re.compile(r"\$<\$<COMPILE_LANGUAGE:[^>]*>:([^<>]*)>")
