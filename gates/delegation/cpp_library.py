@@ -149,6 +149,8 @@ class Library:
         last = name.rpartition("::")[2]
         if self.program:
             return self._in_program(self.program, name, arguments, place)
+        if last in ("aclFloat16ToFloat", "aclFloatToFloat16"):
+            return given  # Unlike the rest of the runtime, these hand their data on.
         if is_report(name):
             self._ledger.check(data_in(given))
             return Cell()
