@@ -12,7 +12,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(CPP)
 
 format: .venv/.dev
 	$(BIN)/ruff format .
