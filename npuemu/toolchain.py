@@ -33,6 +33,7 @@ RUNTIME_FLAGS = [
 ]
 INCLUDE_FOLDERS = (PACKAGE / "include", PACKAGE / "runtime")
 UNUSED_DAYS = 14
+WARNINGS = "warnings.txt"  # What the compiler said of the runtime.
 SHARED_CACHES = ("objects", "headers")
 _INSTALLED = ("bin", "cmake", "include", "lib64", "driver.json")
 
@@ -167,23 +168,26 @@ def _build_runtime(compiler: Compiler, home: Path, tell: Callable[[str], None]) 
     objects = home.parent / "runtime"
     objects.mkdir(exist_ok=True)
 
-    def compile_with(*arguments: str | Path) -> None:
+    def compile_with(*arguments: str | Path) -> str:
         done = run_child([compiler.path, *arguments], seconds=600)
         if done.status != 0:
             raise Unavailable("emulation", f"{compiler} could not build the emulator:\n{done.output[:2000]}")
+        return done.output
 
     def build(source: Path) -> Path:
         # The API's tables are many and never hot, so they are optimised only lightly.
         flags = [*RUNTIME_FLAGS, *vector_flags(), "-O1" if source.parent.name in ("api", "torch") else "-O3"]
         key = _digest(compiler, flags, files=list(_with_includes(source, set())))
         built = objects / f"{source.stem}-{key}.o"
-        if not built.exists():
+        if not (built.exists() and built.with_suffix(".log").exists()):
             with tempfile.TemporaryDirectory(dir=objects) as scratch:
-                compile_with(
+                warnings = compile_with(
                     *flags, *(f"-I{folder}" for folder in INCLUDE_FOLDERS), "-c", source, "-o", Path(scratch, "draft.o")
                 )
+                write_atomically(built.with_suffix(".log"), warnings)
                 Path(scratch, "draft.o").replace(built)
         built.touch()
+        built.with_suffix(".log").touch()
         return built
 
     sources, built = runtime_sources(), []
@@ -194,6 +198,7 @@ def _build_runtime(compiler: Compiler, home: Path, tell: Callable[[str], None]) 
             tell(f"building the emulator, once: {len(built)} of {len(sources)} files")
     finally:
         pool.shutdown(cancel_futures=True)
+    write_atomically(home / WARNINGS, b"".join(each.with_suffix(".log").read_bytes() for each in built))
     compile_with(
         "-shared",
         "-Wl,-soname,libnpuemu.so",

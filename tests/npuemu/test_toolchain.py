@@ -1,12 +1,11 @@
 import os
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from npuemu.compiler import find_compiler
-from npuemu.toolchain import INCLUDE_FOLDERS, PACKAGE, RUNTIME_FLAGS, open_toolchain, runtime_sources
+from npuemu.toolchain import PACKAGE, RUNTIME_FLAGS, WARNINGS, open_toolchain
 from portio.errors import Unavailable
 
 
@@ -15,15 +14,8 @@ def warnings_of(command):
 
 
 def test_the_runtime_has_no_warning(each_toolchain):
-    command = [
-        each_toolchain.compiler.path,
-        *RUNTIME_FLAGS,
-        *(f"-I{folder}" for folder in INCLUDE_FOLDERS),
-        "-fsyntax-only",
-    ]
     assert {"-Wall", "-Wextra"} <= set(RUNTIME_FLAGS)
-    with ThreadPoolExecutor(2) as pool:
-        assert "".join(pool.map(warnings_of, ([*command, source] for source in runtime_sources()))) == ""
+    assert (each_toolchain.home / WARNINGS).read_text() == ""
 
 
 @pytest.mark.parametrize("arch", [2201, 3510])

@@ -146,7 +146,7 @@ def test_a_scale_off_by_one_percent_fails_every_output_in_both_dtypes(bench):
     ("decoy", "says"),
     [
         ("false", "the cube did 0 multiply-accumulates, but this case's matrix products take at least 262,144"),
-        ("true", "the cube did 2,097,152 multiply-accumulates, but no byte of attention_out derives from them"),
+        ("true", "the cube did 2,097,152 multiply-accumulates, but attention_out stays the same when their results"),
     ],
     ids=["idle-cube", "decoy-mmad"],
 )
