@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from gates.cube_reach import reaches_cube
-from gates.decoy import CUBE_BLOCK, decoy_fault
+from gates.decoy import decoy_fault
 from gates.gate import Judgement
 from kb.operators import is_matrix_operator
 from kernelsrc.bundle import Bundle
@@ -12,6 +12,7 @@ from npubox.box import Observation, Work
 from opspec.call import Call
 from opspec.cases import Case
 from opspec.operators import built_in
+from opspec.spec import CUBE_BLOCK
 from opspec.task import Task
 from portio.errors import InputError
 

@@ -7,9 +7,9 @@ import numpy as np
 from npubox.box import Output
 from opspec.call import Call
 from opspec.dtypes import is_float, numpy_dtype
+from opspec.spec import CUBE_BLOCK
 from opspec.task import Task
 
-CUBE_BLOCK = 16
 # Saturation and rounding leave some elements of an honest output as they were.
 _LEAST_CHANGED = 0.5
 

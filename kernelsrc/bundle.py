@@ -1,6 +1,7 @@
 """A tree of kernel and host source, with its entry point and content hash."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -20,6 +21,10 @@ Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$
 
 Form = Literal["bundle", "registered", "torch", "program", "kernel"]
 _C_KINDS = ("input", "output", "int", "float", "bool", "str")
+
+
+def as_identifier(name: str) -> str:
+    return re.sub(r"^(?=\d|$)|\W", "_", name, flags=re.ASCII)
 
 
 class Parameter(BaseModel, frozen=True):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kb.platform import Platform
-from kernelsrc.bundle import MANIFEST, Bundle, Form, Layout, Manifest, content_sha256, load_bundle
+from kernelsrc.bundle import MANIFEST, Bundle, Form, Layout, Manifest, as_identifier, content_sha256, load_bundle
 from kernelsrc.tree import SOURCES, SourceTree, is_cpp
 from portio.errors import InputError
 from portio.text import read_text
@@ -202,7 +202,7 @@ def make_bundle(
 
     files = named(sorted({*own, *closure.files, *scripts}))
     name = Path(found.files[0]).stem if len(found.files) == 1 else Path(found.folder).name
-    identifier = re.sub(r"^(?=\d|$)|\W", "_", name, flags=re.ASCII)
+    identifier = as_identifier(name)
     manifest = Manifest(
         **{"op": name, "target": platform.target, "cann": "", "library": identifier, "entry": identifier},
         parameters=(),

@@ -8,6 +8,9 @@ from pydantic import BaseModel
 from opspec.call import Array, Attribute, Call
 from opspec.cases import Case
 
+# The cube works on 16 x 16 blocks. A thinner product is GEMV-like, and the vector unit is a fair place for it.
+CUBE_BLOCK = 16
+
 
 class ContractInput(BaseModel, frozen=True):
     """`default` applies only when the input is not required; None is then an absent tensor."""

@@ -10,9 +10,7 @@ from opspec.attention.geometry import geometry_of
 from opspec.call import Array, Attribute, Call, TensorSpec
 from opspec.cases import Case
 from opspec.draw import draw_tensor
-
-# The cube works on 16 x 16 blocks. With fewer rows or keys the products are GEMV-like, and the vector unit is fair.
-_CUBE_BLOCK = 16
+from opspec.spec import CUBE_BLOCK
 
 
 class FlashAttentionScore:
@@ -67,7 +65,7 @@ class FlashAttentionScore:
 
     def matrix_work(self, call: Call) -> int:
         sizes = geometry_of(call)
-        return 0 if min(sizes.queries, sizes.keys) < _CUBE_BLOCK else sizes.visible_pairs * 2 * sizes.head_size
+        return 0 if min(sizes.queries, sizes.keys) < CUBE_BLOCK else sizes.visible_pairs * 2 * sizes.head_size
 
     def matrix_elements(self, call: Call, name: str) -> Array:
         return np.ones(call.outputs[name].shape, bool)

@@ -1,10 +1,9 @@
 """Chooses how an operator is called, and joins that to what it must compute."""
 
-import re
 from collections.abc import Sequence
 
 from kb.operators import folded
-from kernelsrc.bundle import Bundle, Entry
+from kernelsrc.bundle import Bundle, Entry, as_identifier
 from npubox.harness import HARNESSES
 from opspec.operators import built_in
 from opspec.spec import Contract, ContractInput, ContractOutput, OperatorSpec
@@ -46,7 +45,7 @@ def choose_entry(subjects: Sequence[Subject]) -> tuple[Subject, Entry]:
     if len(subjects) == 1 and subjects[0].bundle.layout.form == "program":
         # Only its build knows a project's programs, so the name is passed on.
         name = subjects[0].review.kernel or subjects[0].config.entry or choices[0][1].name
-        return subjects[0], Entry(name=re.sub(r"^(?=\d)|\W", "_", name, flags=re.ASCII), parameters=())
+        return subjects[0], Entry(name=as_identifier(name), parameters=())
     names = dict.fromkeys(entry.name for _, entry in choices)
     if wanted := subjects[0].review.kernel or (len(subjects) == 1 and subjects[0].config.entry):
         choices = [choice for choice in choices if folded(wanted) in _names(choice[1])]

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from kernelsrc.bundle import Parameter
+from kernelsrc.bundle import Parameter, as_identifier
 
 _SCHEMA = re.compile(r"\s*(?P<name>[\w:.]+)\s*\((?P<parameters>.*)\)\s*->\s*(?P<returns>.*?)\s*", re.DOTALL)
 _PARAMETER = re.compile(
@@ -30,7 +30,7 @@ class Schema:
 
 def operator_name(text: str) -> str:
     """`ns::add.out(...)` names `add_out`."""
-    return re.sub(r"^(?=\d|$)|\W", "_", text.partition("(")[0].strip().rpartition("::")[2], flags=re.ASCII)
+    return as_identifier(text.partition("(")[0].strip().rpartition("::")[2])
 
 
 def split_list(text: str) -> list[str]:
