@@ -13,8 +13,10 @@ from kernelsrc.bundle import Layout
 from kernelsrc.findings import NotChecked, Verdict
 from npuemu.compiler import find_program, was_killed
 from npuemu.diagnostics import read_failure
+from npuemu.libraries import PACKAGE, runtime_parts
+from npuemu.on_demand import parts_lacked
 from npuemu.places import GENERATED_ALIAS, TREE_ALIAS, Tree
-from npuemu.toolchain import PACKAGE, SHARED_CACHES, Toolchain
+from npuemu.toolchain import SHARED_CACHES, Toolchain
 from portio.errors import KILLED, InputError, unknown_name
 from portio.process import Finished, cpu_count, run_child
 
@@ -150,7 +152,14 @@ class Builder:
             sandbox = self.toolchain.confine(
                 (*self.confinement.readable, self.tree.root), (around, self.folder, *caches), tools
             )
-        done = run_child(command, cwd=self.folder, env=environment, seconds=BUILD_SECONDS, sandbox=sandbox)
+        added: set[str] = set()
+        while True:
+            done = run_child(command, cwd=self.folder, env=environment, seconds=BUILD_SECONDS, sandbox=sandbox)
+            lacked = set(parts_lacked(done.output)).intersection(runtime_parts()) - added
+            if done.status == 0 or not lacked:
+                break
+            self.toolchain.add_parts(lacked)
+            added |= lacked
         if reason := _why_cut_short(done):
             raise BuildFailed(Verdict(not_checked=(NotChecked(check="build", reason=reason),)), done.output)
         if done.status != 0:

@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from kernelsrc.syntax import declarators, name_of, parse, text
 from npuemu.build import Builder, Source
+from npuemu.on_demand import EVERY_FAMILY
 from portio.atomic import write_atomically
 
 _HEADERS = ("kernel_operator.h", "simt_api/asc_simt.h", "tiling/platform/platform_ascendc.h")
@@ -75,7 +76,7 @@ def read_declarations(builder: Builder) -> dict[str, list[str]]:
     """By name below `AscendC::`, as the builder's platform sees them. Raises BuildFailed."""
     headers = _HEADERS if builder.platform.target == "a5" else (_HEADERS[0], _HEADERS[2])
     file = builder.tree.root / "declarations.asc"
-    write_atomically(file, "".join(f'#include "{header}"\n' for header in headers))
+    write_atomically(file, f"#define {EVERY_FAMILY}\n" + "".join(f'#include "{header}"\n' for header in headers))
     found: dict[str, list[str]] = defaultdict(list)
     for name, declaration in _declared(parse(_own_text(builder.preprocess(Source(file, is_kernel=True)))).root, ""):
         if "npuemu" not in name.lower() and declaration not in found[name]:

@@ -17,11 +17,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from npuemu.dialect import Options, rewrite, split_prelude
+from npuemu.on_demand import LACKS_PARTS, library_of, macros_wanted, parts_used
 from npuemu.passes import Translation, choose_passes
 from portio.atomic import locked
 
 TORCH_HEADER, OPERATOR_HEADER = "npuemu/torch/torch.h", "npuemu/operators/library.h"
-_PRECOMPILED = (f"/{TORCH_HEADER}", "/npuemu/dialect.h", "/include/kernel_operator.h")
+_PRECOMPILED = (f"/{TORCH_HEADER}", "/npuemu/dialect.h", "/npuemu/api/basic.h")
 _WITH_VALUE = ("-D", "-U", "-I", "-isystem", "-iquote", "-include", "-MT", "-MF", "-MQ")
 _FOR_PREPROCESSOR = (*_WITH_VALUE, "-MD", "-MMD", "-MP")
 _FOR_LINKER = ("-l", "-L", "-Wl,", "-shared", "-rdynamic", "-pthread")
@@ -105,6 +106,8 @@ class Driver:
         self.compiler: str = settings["compiler"]
         self.is_clang: bool = settings["is_clang"]
         self.half_flags: list[str] = settings["half_flags"]
+        self.on_demand: dict[str, list[str]] = settings["on_demand"]
+        self.parts: list[str] = settings["parts"]
         # A build that runs a tree's own commands may read the shared cache, and writes only to one of its own.
         self.own_cache = Path(os.environ.get("NPUEMU_OWN_CACHE") or home)
         # Folders that are given fixed names, so that one source is compiled once wherever its copies lie.
@@ -135,10 +138,14 @@ class Driver:
         if not is_kernel:
             return self.cached("objects", ".o", self.preprocess(source, [*flags, *options]), [*flags, *_COMPILE])
         headers = (*_PRECOMPILED, *(str(header) for header in (self.home / "include" / "simt_api").rglob("*.h")))
+        families: set[str] = set()
 
         def translate(macros: tuple[str, ...], dialect: Options) -> Translation:
-            defined = [f"-D{macro}=1" for macro in macros]
+            defined = [f"-D{macro}=1" for macro in (*macros, *families)]
             prelude, text = split_prelude(self.preprocess(source, [*flags, *options, *defined]), headers)
+            if more := macros_wanted(text, self.on_demand) - families:
+                families.update(more)
+                return translate(macros, dialect)
             return prelude, rewrite(text, dialect)
 
         objects = []
@@ -223,7 +230,18 @@ class Driver:
             return
         libraries = str(self.home / "lib64")
         runtime = ["-L", libraries, "-Xlinker", "-rpath", "-Xlinker", libraries, "-Wl,--no-as-needed", "-lnpuemu"]
-        self.run(*objects, *request.linker, *runtime, "-pthread", "-o", request.output)
+        given = [Path(word) for word in request.linker if word.endswith((".o", ".a")) and Path(word).is_file()]
+        self.run(
+            *objects, *request.linker, *runtime, *self.link_parts([*objects, *given]), "-pthread", "-o", request.output
+        )
+
+    def link_parts(self, linked: list[Path]) -> list[str]:
+        """A confined build cannot write to the toolchain, so its caller builds what is missing and tries again."""
+        used = parts_used(linked, self.parts)
+        if lacked := [part for part in used if not (self.home / "lib64" / library_of(part)).exists()]:
+            print(LACKS_PARTS, *lacked, file=sys.stderr)
+            raise Failed
+        return [f"-l:{library_of(part)}" for part in used]
 
 
 def main(home: str, *arguments: str) -> int:

@@ -7,8 +7,9 @@ import jinja2
 
 from kb.platform import Platform
 from npuemu.compiler import find_program
+from npuemu.libraries import PACKAGE, runtime_parts
 from npuemu.program import describe_chip
-from npuemu.toolchain import PACKAGE, Toolchain
+from npuemu.toolchain import Toolchain
 from portio.atomic import write_atomically
 from portio.errors import InputError
 
@@ -16,6 +17,7 @@ SCRIPT = "set_env.sh"
 
 
 def write_stand_in(folder: Path, toolchain: Toolchain, platform: Platform) -> Path:
+    toolchain.add_parts(runtime_parts())  # A build on the box cannot ask for them.
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     environment.filters["quote"] = lambda value: shlex.quote(str(value))
     text = environment.from_string((PACKAGE / f"{SCRIPT}.j2").read_text("utf-8")).render(

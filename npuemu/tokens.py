@@ -47,7 +47,7 @@ class Source:
         self.text = text
         self.spans: list[tuple[int, int]] = []
         self.words: list[str] = []
-        for start, end in _user_regions(text):
+        for start, end in user_regions(text):
             for match in _TOKEN.finditer(text, start, end):
                 if not match[0].startswith("#"):
                     self.spans.append(match.span())
@@ -124,7 +124,7 @@ class Source:
         return "".join([*parts, self.text[done:]])
 
 
-def _user_regions(text: str) -> list[tuple[int, int]]:
+def user_regions(text: str) -> list[tuple[int, int]]:
     """A line marker with flag 3 starts system text. Within a user's file it only marks a system macro's expansion."""
     regions, start, user_files = [], 0, set()
     is_user = True

@@ -1,18 +1,14 @@
 """A folder that stands in for CANN: compiler driver, headers, libraries and CMake package. It is built once."""
 
-import hashlib
 import json
 import os
 import platform
-import re
 import shlex
 import shutil
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,20 +16,14 @@ import jinja2
 
 from kb.catalogue import vendor_headers
 from kb.platform import profiles
-from npuemu.compiler import Compiler, find_compiler, find_program, vector_flags, was_killed
+from npuemu import on_demand
+from npuemu.compiler import Compiler, find_compiler, find_program, vector_flags
+from npuemu.libraries import PACKAGE, build_library, digest, runtime_parts
 from portio.atomic import locked, write_atomically
-from portio.errors import KILLED, Unavailable
-from portio.process import cpu_count, run_child
+from portio.errors import Unavailable
 from portio.sandbox import Sandbox, clean_environment
 
-PACKAGE = Path(__file__).parent
-RUNTIME_FLAGS = [
-    *("-std=c++17", "-fPIC", "-fno-strict-aliasing", "-ffp-contract=fast", "-fno-trapping-math"),
-    *("-fno-math-errno", "-fno-omit-frame-pointer", "-fno-semantic-interposition", "-Wall", "-Wextra"),
-]
-INCLUDE_FOLDERS = (PACKAGE / "include", PACKAGE / "runtime")
 UNUSED_DAYS = 14
-WARNINGS = "warnings.txt"  # What the compiler said of the runtime.
 SHARED_CACHES = ("objects", "headers")
 _INSTALLED = ("bin", "cmake", "include", "lib64", "driver.json")
 
@@ -61,6 +51,13 @@ class Toolchain:
     def driver(self) -> Path:
         return self.home / "bin" / "bisheng"
 
+    def add_parts(self, parts: Iterable[str]) -> None:
+        """Build these parts of the runtime, unless they are built."""
+        for part in parts:
+            with _writing(self.home, self.home / f"{part}.lock"):
+                if not (self.home / "lib64" / on_demand.library_of(part)).exists():
+                    build_library(self.compiler, self.home, part)
+
     def confine(self, readable: Iterable[Path], writable: Iterable[Path], tools: Iterable[str] = ()) -> Sandbox:
         """A sandbox in which the toolchain and `tools` work. It does not show what was built for other trees."""
         ours = [self.home / name for name in (*_INSTALLED, *SHARED_CACHES, f"{platform.machine()}-linux")]
@@ -85,26 +82,6 @@ class Toolchain:
         }
 
 
-def runtime_sources() -> list[Path]:
-    return sorted((PACKAGE / "runtime").rglob("*.cpp"), key=lambda source: -source.stat().st_size)
-
-
-def _digest(*parts: object, files: list[Path]) -> str:
-    digest = hashlib.sha256(repr(parts).encode())
-    for file in sorted(files):
-        digest.update(file.name.encode() + file.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-def _with_includes(file: Path, found: set[Path]) -> set[Path]:
-    found.add(file)
-    for name in re.findall(r'^#include "(.+)"', file.read_text("utf-8"), re.MULTILINE):
-        for header in {folder / name for folder in INCLUDE_FOLDERS} - found:
-            if header.exists():
-                _with_includes(header, found)
-    return found
-
-
 def _package_files(*patterns: str) -> list[Path]:
     return [file for pattern in patterns for file in PACKAGE.glob(pattern) if file.is_file()]
 
@@ -116,18 +93,25 @@ def open_toolchain(
     compiler = find_compiler(compiler_name)
     find_program("addr2line")
     files = _package_files("*.py", "*.j2", "include/**/*", "runtime/**/*", "cmake/*")
-    key = _digest(compiler, vector_flags(), vendor_headers(), profiles(), sys.executable, PACKAGE, files=files)
+    key = digest(compiler, vector_flags(), vendor_headers(), profiles(), sys.executable, PACKAGE, files=files)
     toolchain = Toolchain(cache.absolute() / "toolchains" / key, compiler)
+    with _writing(toolchain.home, toolchain.home.with_suffix(".lock")):
+        if not (toolchain.home / "driver.json").exists():
+            _install(toolchain, tell or (lambda _: None))
+            _evict(toolchain.home.parent)
+        toolchain.home.touch()
+    return toolchain
+
+
+@contextmanager
+def _writing(home: Path, lock: Path) -> Iterator[None]:
     try:
-        with locked(toolchain.home.with_suffix(".lock")):
-            if not (toolchain.home / "driver.json").exists():
-                _install(toolchain, tell or (lambda _: None))
-                _evict(toolchain.home.parent)
-            toolchain.home.touch()
+        with locked(lock):
+            yield
     except OSError as error:
+        cache = home.parent.parent
         reason = f"the build cache {cache} cannot be written: {error.strerror}. Set PORT_CACHE to another folder"
         raise Unavailable("emulation", reason) from error
-    return toolchain
 
 
 def _capacities() -> str:
@@ -146,9 +130,11 @@ def _install(toolchain: Toolchain, tell: Callable[[str], None]) -> None:
         if ours and not (home / "include" / spelling).exists():
             write_atomically(home / "include" / spelling, f"#include <{ours}>\n")
     write_atomically(home / "include" / "npuemu" / "capacities.h", _capacities())
+    families = on_demand.families(PACKAGE / "include")
+    write_atomically(home / "include" / "npuemu" / "on_demand.h", on_demand.index_header(families))
     for name in ("lib64", *SHARED_CACHES):
         (home / name).mkdir()
-    _build_runtime(compiler, home, tell)
+    build_library(compiler, home, tell=tell)
     for name in _LIBRARIES:
         (home / "lib64" / f"lib{name}.so").symlink_to("libnpuemu.so")
 
@@ -160,56 +146,8 @@ def _install(toolchain: Toolchain, tell: Callable[[str], None]) -> None:
     for link, target in (("include", "include"), ("lib64", "lib64"), ("ccec_compiler/bin", "bin")):
         (by_machine / link).symlink_to(home / target)
     settings = {"compiler": str(compiler.path), "is_clang": compiler.is_clang, "half_flags": compiler.half_flags}
-    write_atomically(home / "driver.json", json.dumps(settings))
-
-
-def _build_runtime(compiler: Compiler, home: Path, tell: Callable[[str], None]) -> None:
-    """Objects are cached by content apart from the toolchain, so a change to one source rebuilds only that."""
-    objects = home.parent / "runtime"
-    objects.mkdir(exist_ok=True)
-
-    def compile_with(*arguments: str | Path) -> str:
-        done = run_child([compiler.path, *arguments], seconds=600)
-        if was_killed(done):
-            raise Unavailable("emulation", f"{compiler} {KILLED}, while it built the emulator")
-        if done.status != 0:
-            raise Unavailable("emulation", f"{compiler} could not build the emulator:\n{done.output[:2000]}")
-        return done.output
-
-    def build(source: Path) -> Path:
-        # The API's tables are many and never hot, so they are optimised only lightly.
-        flags = [*RUNTIME_FLAGS, *vector_flags(), "-O1" if source.parent.name in ("api", "torch") else "-O3"]
-        key = _digest(compiler, flags, files=list(_with_includes(source, set())))
-        built = objects / f"{source.stem}-{key}.o"
-        if not (built.exists() and built.with_suffix(".log").exists()):
-            with tempfile.TemporaryDirectory(dir=objects) as scratch:
-                warnings = compile_with(
-                    *flags, *(f"-I{folder}" for folder in INCLUDE_FOLDERS), "-c", source, "-o", Path(scratch, "draft.o")
-                )
-                write_atomically(built.with_suffix(".log"), warnings)
-                Path(scratch, "draft.o").replace(built)
-        built.touch()
-        built.with_suffix(".log").touch()
-        return built
-
-    sources, built = runtime_sources(), []
-    pool = ThreadPoolExecutor(cpu_count())
-    try:
-        for done in pool.map(build, sources):
-            built.append(done)
-            tell(f"building the emulator, once: {len(built)} of {len(sources)} files")
-    finally:
-        pool.shutdown(cancel_futures=True)
-    write_atomically(home / WARNINGS, b"".join(each.with_suffix(".log").read_bytes() for each in built))
-    compile_with(
-        "-shared",
-        "-Wl,-soname,libnpuemu.so",
-        "-Wl,-Bsymbolic-functions",
-        *built,
-        "-ldl",
-        "-o",
-        home / "lib64" / "libnpuemu.so",
-    )
+    lazy = {"on_demand": on_demand.macros_by_name(families), "parts": runtime_parts()}
+    write_atomically(home / "driver.json", json.dumps(settings | lazy))
 
 
 def _evict(folder: Path) -> None:

@@ -11,7 +11,8 @@ from pydantic import BaseModel
 from kb.platform import find_platform
 from npuemu.compiler import find_compiler, find_program
 from npuemu.emulate import Emulation, emulate
-from npuemu.toolchain import PACKAGE, open_toolchain
+from npuemu.libraries import PACKAGE
+from npuemu.toolchain import open_toolchain
 from orchestrator.progress import Progress
 from orchestrator.settings import Settings
 from portio.errors import Unavailable

@@ -15,6 +15,7 @@ IN_EVERY_WORKER = "pytest xdist.remote hypothesis.strategies orchestrator.graph"
 
 def main():
     sys.dont_write_bytecode = False
+    from npuemu.libraries import runtime_parts
     from tests.conftest import CACHE, COMPILERS, open_toolchain
     from tests.orchestrator.warm_start import LOADED
 
@@ -22,7 +23,7 @@ def main():
         importlib.import_module(name)
     compileall.compile_dir(sys.modules["numpy"].__path__[0], rx=re.compile("/(tests|f2py|distutils)/"), quiet=2)
     for compiler in COMPILERS:
-        open_toolchain(CACHE, compiler)
+        open_toolchain(CACHE, compiler).add_parts(runtime_parts())
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from npubox.harness.registered.kernel import Wrapping
 from npubox.job import Project
 from npubox.packing.project import FOLDER, Unit, as_simt, cannot_go, render, with_build_files, wrap
 from npubox.packing.recording import Launch
-from npuemu.toolchain import PACKAGE
+from npuemu.libraries import PACKAGE
 
 _UNNAMED = re.compile(r"(\(anonymous namespace\)|\{anonymous\})::")
 _ENUMERATOR = re.compile(r"\(((?:\w+::)*(\w+))\)-?\d")

@@ -1,15 +1,7 @@
 // The AscendC kernel API, as far as the emulator models it.
 #pragma once
 
-#include "npuemu/api/copy.h"
-#include "npuemu/api/cube.h"
-#include "npuemu/api/debug.h"
-#include "npuemu/api/queue.h"
-#include "npuemu/api/reg.h"
-#include "npuemu/api/scalar.h"
-#include "npuemu/api/shared_words.h"
-#include "npuemu/api/simt.h"
-#include "npuemu/api/sync.h"
-#include "npuemu/api/system.h"
-#include "npuemu/api/tensor.h"
-#include "npuemu/api/vector.h"
+#include "npuemu/api/basic.h"
+
+// The families that this source names. The toolchain writes this header: see on_demand.py.
+#include "npuemu/on_demand.h"

@@ -7,6 +7,7 @@ import pytest
 
 from kb.catalogue import api_names, vendor_headers
 from kb.platform import find_platform
+from npuemu.on_demand import EVERY_FAMILY
 
 NAMESPACES = ("Reg", "Simt", "Std", "Te", "platform_ascendc", "cooperative_groups")
 
@@ -19,7 +20,7 @@ def includes(toolchain, target):
 
 def compile_lines(toolchain, target, lines, *options):
     command = [toolchain.compiler.path, "-std=c++17", f"-D__NPU_ARCH__={find_platform(target).npu_arch}", "-w"]
-    command += [f"-I{toolchain.home / 'include'}", *options, "-x", "c++", "-"]
+    command += [f"-I{toolchain.home / 'include'}", f"-D{EVERY_FAMILY}", *options, "-x", "c++", "-"]
     return subprocess.run(command, input="\n".join(lines), capture_output=True, text=True, check=False)
 
 

@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from npuemu.compiler import find_compiler
-from npuemu.toolchain import PACKAGE, RUNTIME_FLAGS, WARNINGS, open_toolchain
+from npuemu.libraries import PACKAGE, RUNTIME_FLAGS, WARNINGS, runtime_parts
+from npuemu.on_demand import EVERY_FAMILY
+from npuemu.toolchain import open_toolchain
 from portio.errors import Unavailable
 
 
@@ -15,7 +17,9 @@ def warnings_of(command):
 
 def test_the_runtime_has_no_warning(each_toolchain):
     assert {"-Wall", "-Wextra"} <= set(RUNTIME_FLAGS)
-    assert (each_toolchain.home / WARNINGS).read_text() == ""
+    each_toolchain.add_parts(runtime_parts())
+    said = [file.read_text() for file in (each_toolchain.home / WARNINGS).iterdir()]
+    assert said == [""] * (1 + len(runtime_parts()))
 
 
 @pytest.mark.parametrize("arch", [2201, 3510])
@@ -25,6 +29,7 @@ def test_the_kernel_headers_have_no_warning(each_toolchain, arch):
         "-Wall",
         "-Wextra",
         "-fsyntax-only",
+        f"-D{EVERY_FAMILY}",
         f"-D__NPU_ARCH__={arch}",
         f"-I{each_toolchain.home / 'include'}",
     ]

@@ -1,4 +1,5 @@
-// The tiling structs of the high-level API belong here, and are not modelled. Many kernels include this and use none.
+// The tiling structs of the high-level API.
 #pragma once
 
-#include <cstdint>
+#include "npuemu/advanced/tiling_data.h"
+#include "npuemu/matmul/tiling_data.h"

@@ -1,8 +1,7 @@
-// The tiling side of the high-level API is not modelled. Most operators include this for the platform alone.
+// The host's side of the high-level API.
 #pragma once
 
+#include "npuemu/advanced/tiling.h"
+#include "npuemu/matmul/tiling.h"
 #include "register/tilingdata_base.h"
 #include "tiling/platform/platform_ascendc.h"
-
-namespace AscendC {}
-namespace matmul_tiling {}

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from npubox.probes.catalogue import probes
-from npuemu.toolchain import PACKAGE
+from npuemu.libraries import PACKAGE
 from tests.npubox.sshd import USER, Sshd, append
 from tests.npubox.test_binding import STAND_INS
 from tests.orchestrator.box.lab import REVIEW, errors, gaps

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from npuemu.toolchain import PACKAGE
+from npuemu.libraries import PACKAGE
 from opspec.cases import read_cases
 from tests.orchestrator.command import SMALL, contents, finish
 from tests.orchestrator.review.scaling import HOST, KERNEL, REFERENCE, errors, lay_out, line_of

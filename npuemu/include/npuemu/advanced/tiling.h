@@ -1,0 +1,4 @@
+// The host functions of the advanced API.
+#pragma once
+
+namespace AscendC {}

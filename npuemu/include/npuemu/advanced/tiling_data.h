@@ -1,0 +1,4 @@
+// The tiling structs of the advanced API.
+#pragma once
+
+#include <cstdint>

@@ -1,0 +1,4 @@
+// The tiling structs of high-level Matmul.
+#pragma once
+
+#include <cstdint>
