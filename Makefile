@@ -2,7 +2,7 @@
 BIN := .venv/bin
 CPP := $(shell find kb npuemu npubox tests benchmarks -name '*.h' -o -name '*.cpp' -o -name '*.asc')
 
-.PHONY: test lint format bench
+.PHONY: test lint format docs bench
 
 # One worker more than there are cores, since the tests of a box spend much of their time waiting.
 test: .venv/.dev
@@ -19,6 +19,9 @@ format: .venv/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/clang-format -i $(CPP)
+
+docs: .venv/.dev
+	$(BIN)/python -m kb.coverage docs/coverage.md
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks

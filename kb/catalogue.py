@@ -1,6 +1,6 @@
 """The API catalogue: the names that the vendor's headers declare, where each exists, and whether we model it.
 
-Each file in `api/` is one family. A row is a name below `AscendC::`, its targets, and `yes`, `part` or `no`. A call
+Each table in `api/` is one family. A row is a name below `AscendC::`, its targets, and `yes`, `part` or `no`. A call
 that is modelled in part may add the fewest arguments that any of the vendor's forms takes.
 """
 
@@ -44,6 +44,11 @@ def look_up(name: str, scopes: tuple[str, ...] = ()) -> ApiName | None:
     )
 
 
+def is_free_name(name: str) -> bool:
+    """Whether it is no member of a class or an enumeration."""
+    return "::" not in name or _in_namespace(name)
+
+
 def _in_namespace(key: str) -> bool:
     scope = key.rpartition("::")[0]
     return scope in ("Reg", "Simt", "Te", "Std") or scope.islower()
@@ -52,7 +57,14 @@ def _in_namespace(key: str) -> bool:
 @cache
 def vendor_headers() -> dict[str, str | None]:
     """Each public header as kernels spell it, with the emulator's header that stands in for it, if one does."""
-    return {row[0]: row[1] if len(row) > 1 else None for row in _rows(_FOLDER / "headers.txt")}
+    headers = {row[0]: row[1] if len(row) > 1 else None for row in _rows(_FOLDER / "headers.txt")}
+    for link, target in _rows(_FOLDER / "header_links.txt"):
+        if not target.endswith("/"):
+            headers.setdefault(link, headers[target])
+        else:
+            below = {link + name[len(target) :]: ours for name, ours in headers.items() if name.startswith(target)}
+            headers = below | headers
+    return headers
 
 
 @cache

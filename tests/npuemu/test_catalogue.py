@@ -70,3 +70,16 @@ def test_each_vendor_header_that_we_answer_for_exists(toolchain):
     answered = [header for header, ours in vendor_headers().items() if ours]
     assert len(answered) > 50
     assert [header for header in answered if not (toolchain.home / "include" / header).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("spelling", "ours"),
+    [
+        ("lib/matrix/matmul/tiling.h", "lib/matmul_intf.h"),
+        ("lib/gelu/gelu.h", "kernel_operator.h"),
+        ("tiling/matrix/matmul_tiling.h", "tiling/tiling_api.h"),
+        ("lib/hccl/hccl.h", None),
+    ],
+)
+def test_a_header_is_known_by_the_toolkits_other_names_for_it(spelling, ours):
+    assert vendor_headers()[spelling] == ours
