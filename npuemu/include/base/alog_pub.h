@@ -19,6 +19,8 @@ inline void log_error() {}
 
 }  // namespace npuemu::op
 
+extern "C" void DlogFlush();
+
 inline int32_t AlogCheckDebugLevel(uint32_t, int32_t level) { return level == DLOG_ERROR; }
 inline int32_t CheckLogLevel(int32_t, int32_t level) { return level == DLOG_ERROR; }
 

@@ -50,6 +50,9 @@ void log_error(const char* format, ...) {
 
 }  // namespace npuemu::op
 
+// Some operators declare this themselves. The log here is never buffered.
+extern "C" void DlogFlush() {}
+
 namespace gert {
 namespace {
 
