@@ -14,9 +14,11 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from npuemu.dialect import Options, rewrite, split_prelude
+from npuemu.extensions import accept_extensions
 from npuemu.on_demand import LACKS_PARTS, library_of, macros_wanted, parts_used
 from npuemu.passes import Translation, choose_passes
 from portio.atomic import locked
@@ -121,6 +123,9 @@ class Driver:
         is_kernel = request.force_kernel or source.suffix == ".asc"
         flags = [request.standard, *_COMMON, *(_CLANG if self.is_clang else _GCC)]
         flags += [*_KERNEL, *self.half_flags] if is_kernel else ["-O2"]
+        if self.is_clang and not is_kernel:
+            # Real projects build these with g++, which only warns of it.
+            flags.append("-Wno-c++11-narrowing")
         if is_kernel and not self.is_clang:
             # Clang finds `Cast<T>(x)` in the namespace of `x` under C++17 too, and the vendor's kernels rely on that.
             flags += ["-std=c++20", "-fno-char8_t"]
@@ -140,12 +145,17 @@ class Driver:
         headers = (*_PRECOMPILED, *(str(header) for header in (self.home / "include" / "simt_api").rglob("*.h")))
         families: set[str] = set()
 
-        def translate(macros: tuple[str, ...], dialect: Options) -> Translation:
+        @cache
+        def expand(macros: tuple[str, ...]) -> tuple[str, str]:
             defined = [f"-D{macro}=1" for macro in (*macros, *families)]
             prelude, text = split_prelude(self.preprocess(source, [*flags, *options, *defined]), headers)
             if more := macros_wanted(text, self.on_demand) - families:
                 families.update(more)
-                return translate(macros, dialect)
+                return expand(macros)
+            return prelude, accept_extensions(text, is_clang=self.is_clang)
+
+        def translate(macros: tuple[str, ...], dialect: Options) -> Translation:
+            prelude, text = expand(macros)
             return prelude, rewrite(text, dialect)
 
         objects = []

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kb.platform import Platform
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict, merge
-from npuemu.build import Builder, BuildFailed
+from npuemu.build import Builder, BuildFailed, Source
 from npuemu.places import Tree
 from npuemu.program import Run, run_program
 from npuemu.toolchain import Toolchain
@@ -21,6 +21,7 @@ from portio.process import run_child
 DEFAULT_SECONDS = 600.0
 PROJECT_FILE = "CMakeLists.txt"
 LOG_FILE = "run.log"
+_SOURCE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Emulation:
     check: str | None = None
     arguments: tuple[str, ...] = ()
     seconds: float = DEFAULT_SECONDS
+    include_folders: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,13 @@ class Emulated:
 
 
 def locate_source(path: Path) -> Path:
-    """The `.asc` file or the project folder that `path` means."""
+    """The source file or the project folder that `path` means."""
     if not path.exists():
         raise InputError("no such file or folder", path)
     path = path.resolve()
     if path.is_file():
-        if path.name != PROJECT_FILE and path.suffix.lower() != ".asc":
-            raise InputError(f"is neither a .asc file nor a {PROJECT_FILE}", path)
+        if path.name != PROJECT_FILE and path.suffix.lower() not in _SOURCE_SUFFIXES:
+            raise InputError(f"is neither a .asc or .cpp file nor a {PROJECT_FILE}", path)
         return path.parent if path.name == PROJECT_FILE else path
     if (path / PROJECT_FILE).is_file():
         return path
@@ -59,6 +61,16 @@ def locate_source(path: Path) -> Path:
     if len(sources) != 1:
         raise InputError(f"has no {PROJECT_FILE}, and {len(sources)} .asc files. Name the file or project to run", path)
     return sources[0]
+
+
+def _include_options(folders: tuple[Path, ...], source: Path) -> list[str]:
+    if folders and source.is_dir():
+        raise InputError(
+            f"-I is for one source file. A project names its include folders in its {PROJECT_FILE}", source
+        )
+    if missing := next((folder for folder in folders if not folder.is_dir()), None):
+        raise InputError("no such include folder", missing)
+    return [f"-I{folder.resolve()}" for folder in folders]
 
 
 def link_entries(root: Path, folder: Path, *, relative: bool = False) -> None:
@@ -89,6 +101,7 @@ def emulate(
 ) -> Emulated:
     source = locate_source(request.path)
     root = source if source.is_dir() else source.parent
+    includes = _include_options(request.include_folders, source)
     identity = repr((source, request.platform.target, sorted(request.defines.items()), request.program))
     workspace = toolchain.home / "programs" / hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]
     tree = Tree(root, (toolchain.home,))
@@ -102,7 +115,8 @@ def emulate(
             if source.is_dir():
                 program = builder.project(source, request.defines, request.program)
             else:
-                program = builder.source_file(source, request.defines)
+                options = (*includes, *(f"-D{name}={value}" for name, value in request.defines.items()))
+                program = builder.link(builder.compile([Source(source, is_kernel=True, options=options)]), source.stem)
         except BuildFailed as failure:
             return Emulated(failure.verdict, builder.folder)
         link_entries(root, workspace)

@@ -304,12 +304,15 @@ def pre_commit(
 
 @app.command()
 def emulate(
-    path: Annotated[Path, Argument(help="A .asc file, or a CMake project, with its own `main`.")],
+    path: Annotated[Path, Argument(help="A .asc or .cpp file, or a CMake project, with its own `main`.")],
     arguments: Annotated[list[str] | None, Argument(metavar="[-- ARGS]", help="Arguments for the program.")] = None,
     target: Target = None,
     soc: Soc = None,
     defines: Annotated[
         list[str] | None, Option("-D", metavar="NAME=VALUE", help="A CMake variable, or a macro for a file.")
+    ] = None,
+    includes: Annotated[
+        list[Path] | None, Option("-I", metavar="DIR", help="A folder of headers for a file, such as a library's.")
     ] = None,
     program: Annotated[str | None, Option(metavar="NAME", help="Which of a project's programs to run.")] = None,
     before: Annotated[str | None, Option(metavar="CMD", help="A shell command that makes the inputs.")] = None,
@@ -329,7 +332,15 @@ def emulate(
     platform = find_platform(settings.target, settings.soc)
     source = emulator.locate_source(path)
     request = emulator.Emulation(
-        source, platform, _defines(defines or []), program, before, check, tuple(arguments or ()), settings.timeout
+        source,
+        platform,
+        _defines(defines or []),
+        program,
+        before,
+        check,
+        tuple(arguments or ()),
+        settings.timeout,
+        tuple(includes or ()),
     )
     progress = Progress()  # Plain lines, since the program writes to the terminal too.
     toolchain = open_toolchain(settings.cache, settings.cxx, progress.tell)

@@ -94,6 +94,7 @@ const char* aclrtGetSocName(void);
 aclError aclrtGetDeviceInfo(uint32_t deviceId, aclrtDevAttr attr, int64_t* value);
 aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int64_t* value);
 aclError aclrtGetRunMode(aclrtRunMode* runMode);
+aclError aclrtGetHardwareSyncAddr(void** addr);
 aclError aclrtGetLastError(aclrtLastErrLevel level);
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId);

@@ -60,6 +60,7 @@ aclError aclrtSynchronizeDevice() { return ACL_SUCCESS; }
 const char* aclrtGetSocName() { return chip().soc; }
 
 aclError aclrtGetRunMode(aclrtRunMode* runMode) { return give(runMode, ACL_HOST); }
+aclError aclrtGetHardwareSyncAddr(void** addr) { return give<void*>(addr, &handle); }
 aclError aclrtGetLastError(aclrtLastErrLevel) { return ACL_SUCCESS; }
 
 aclError aclrtGetDeviceInfo(uint32_t, aclrtDevAttr attr, int64_t* value) {

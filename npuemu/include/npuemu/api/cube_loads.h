@@ -111,6 +111,15 @@ struct InitConstValueParams {
 
 namespace npuemu {
 
+// An fp8 element in L0A or L0B that has MX scales beside it.
+template <DType Format>
+struct Scaled {};
+template <DType Format>
+struct FormatOf<Scaled<Format>> : std::integral_constant<DType, Format> {};
+
+template <typename T>
+constexpr bool kIsScaled = is_one_of<AscendC::PrimT<T>, Scaled<DType::E4M3>, Scaled<DType::E5M2>>;
+
 template <typename T>
 constexpr DType kTypeOf = dtype_of<AscendC::PrimT<T>>();
 
@@ -145,7 +154,7 @@ template <typename T, typename U = T>
 void LoadData(const LocalTensor<U>& dst, const LocalTensor<T>& src, const LocalTensor<fp8_e8m0_t>& srcMx,
               const LoadData2DParamsV2& shape, const LoadData2DMxParams& scales) {
     using namespace npuemu;
-    static_assert(is_one_of<T, U> && is_one_of<T, fp8_e4m3fn_t, fp8_e5m2_t, fp4x2_e2m1_t, fp4x2_e1m2_t>,
+    static_assert(kTypeOf<T> == kTypeOf<U> && is_one_of<T, fp8_e4m3fn_t, fp8_e5m2_t, fp4x2_e2m1_t, fp4x2_e1m2_t>,
                   "a load with MX scales takes one fp8 or fp4 type");
     Call call("LoadData");
     load_grid(dst.operand_, src.operand_, kTypeOf<T>, grid_of(shape));

@@ -57,11 +57,19 @@ using FixpipeParamsM310 = FixpipeParamsV220;
 
 struct Nz2NdParams {
     Nz2NdParams() {}
+#if __NPU_ARCH__ == 3510
     Nz2NdParams(uint16_t matrices, uint16_t srcMatrix, uint32_t dstMatrix)
         : ndNum(matrices), srcNdStride(srcMatrix), dstNdStride(dstMatrix) {}
 
     uint16_t ndNum = 1, srcNdStride = 0;
     uint32_t dstNdStride = 0;
+#else
+    Nz2NdParams(bool toRows, uint16_t matrices, uint16_t srcMatrix, uint16_t dstMatrix, uint16_t columns)
+        : nz2ndEn(toRows), ndNum(matrices), srcNdStride(srcMatrix), dstNdStride(dstMatrix), originalNSize(columns) {}
+
+    bool nz2ndEn = false;
+    uint16_t ndNum = 1, srcNdStride = 0, dstNdStride = 0, originalNSize = 0;
+#endif
 };
 
 struct Nz2DnParams {

@@ -42,6 +42,7 @@ template <typename T, typename U, typename S>
 void mmad(ProductMode::Kind kind, const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<U>& fm,
           const AscendC::LocalTensor<S>& filter, const Operand* bias, const AscendC::MmadParams& shape) {
     if (bias && !bias->data && on_cube()) fatal(Rule::Uninitialized, "bias is a tensor that was never given memory");
+    if (kIsScaled<U> && kIsScaled<S>) kind = ProductMode::Kind::Scaled;
 #if __NPU_ARCH__ == 3510
     const bool gemv = !shape.disableGemv, accumulate = !shape.cmatrixInitVal || shape.isBias;
 #else

@@ -20,6 +20,44 @@ struct TBuffAddr {
 enum class CacheMode { CACHE_MODE_DISABLE = 0, CACHE_MODE_NORMAL = 1, CACHE_MODE_LAST = 2, CACHE_MODE_PERSISTENT = 4 };
 enum class CacheRwMode { READ = 1, WRITE = 2, RW = 3 };
 
+}  // namespace AscendC
+
+namespace npuemu {
+
+// A tensor's `address_`, whose fields kernels read and assign. npuemu/extensions.py turns each use into one of these.
+template <typename Tensor>
+struct AddressView {
+    template <auto Member>
+    struct Field {
+        using Value = std::remove_reference_t<decltype(AscendC::TBuffAddr().*Member)>;
+
+        operator Value() const { return tensor.whole_address_().*Member; }
+        // So that `static_cast<TPosition>(logicPos)` works.
+        template <typename Enum, typename = std::enable_if_t<std::is_enum_v<Enum>>>
+        explicit operator Enum() const {
+            return static_cast<Enum>(static_cast<Value>(*this));
+        }
+        void operator=(Value value) {
+            AscendC::TBuffAddr address = tensor.whole_address_();
+            address.*Member = value;
+            tensor.move_to_(address);
+        }
+        void operator=(const Field& other) { *this = static_cast<Value>(other); }
+        void operator+=(int64_t step) { *this = *this + step; }
+
+        Tensor& tensor;
+    };
+
+    Field<&AscendC::TBuffAddr::dataLen> dataLen;
+    Field<&AscendC::TBuffAddr::bufferAddr> bufferAddr;
+    Field<&AscendC::TBuffAddr::bufferHandle> bufferHandle;
+    Field<&AscendC::TBuffAddr::logicPos> logicPos;
+};
+
+}  // namespace npuemu
+
+namespace AscendC {
+
 template <typename T>
 class LocalTensor : public npuemu::Described<T> {
 public:
@@ -60,7 +98,9 @@ public:
         buffer_ = reinterpret_cast<npuemu::Buffer*>(address.bufferHandle);
     }
     void InitBuffer(const uint32_t bufferOffset, const uint32_t bufferSize) {
-        place(position_, bufferOffset, npuemu::element_bytes<T>(bufferSize));
+        const uint32_t bytes = npuemu::element_bytes<T>(bufferSize);
+        if (position_ != TPosition::MAX) return place(position_, bufferOffset, bytes);
+        move_to_({bytes, bufferOffset, nullptr, static_cast<uint8_t>(position_)});
     }
     template <typename S>
     void SetAddrWithOffset(LocalTensor<S>& src, uint32_t offset) {
@@ -122,6 +162,23 @@ public:
 #undef NPUEMU_OPERATOR
 
     // The emulator's own.
+    npuemu::AddressView<LocalTensor> address_view_() { return {{*this}, {*this}, {*this}, {*this}}; }
+    npuemu::AddressView<const LocalTensor> address_view_() const { return {{*this}, {*this}, {*this}, {*this}}; }
+    TBuffAddr whole_address_() const {
+        const uint32_t offset = operand_.data ? npuemu::offset_of(operand_.data) : 0;
+        return {bytes_, offset, GetBufferHandle(), static_cast<uint8_t>(position_)};
+    }
+    // Such a tensor may get its memory after its offset, and its length is often a guess. So only its memory bounds it.
+    void move_to_(const TBuffAddr& address) {
+        position_ = static_cast<TPosition>(address.logicPos);
+        const npuemu::Space space = npuemu::space_at(position_);
+        uint8_t* first = npuemu::reserve(space < npuemu::Space::Scratch ? space : npuemu::Space::UB, 0, 0);
+        const uint32_t from_pointer = address.bufferAddr - reinterpret_cast<uintptr_t>(first);
+        operand_ = npuemu::at_address(first + (from_pointer < NPUEMU_L1_BYTES ? from_pointer : address.bufferAddr));
+        bytes_ = address.dataLen;
+        buffer_ = reinterpret_cast<npuemu::Buffer*>(address.bufferHandle);
+    }
+
     npuemu::Operand operand_;
     npuemu::Buffer* buffer_ = nullptr;
     uint32_t bytes_ = 0;
