@@ -28,8 +28,8 @@ SHARED_CACHES = ("objects", "headers")
 _INSTALLED = ("bin", "cmake", "include", "lib64", "driver.json")
 
 # What CANN's CMake projects link with. Each is the emulator's runtime here.
-_LIBRARIES = """acl_rt ascend_dump ascendalog ascendc_runtime ascendcl c_sec error_manager ge_common_base graph_base
-    mmpa nnopbase platform profapi register runtime tiling_api unified_dlog""".split()  # noqa: SIM905
+_LIBRARIES = """acl_rt ascend_dump ascend_hal ascendalog ascendc_runtime ascendcl c_sec error_manager ge_common_base
+    graph_base mmpa nnopbase platform profapi register runtime tiling_api unified_dlog""".split()  # noqa: SIM905
 # The last is for benchmarks alone: a run with the checks off must never count as a pass.
 _NOT_INHERITED = (
     "CXXFLAGS",
