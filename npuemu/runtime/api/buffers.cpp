@@ -143,6 +143,9 @@ void close_pipe(bool drain) {
 void* current_pipe() { return ledger().owner; }
 
 Buffer* cut_buffers(Space space, uint32_t count, uint32_t bytes) {
+    // Libraries claim the Fixpipe buffer's other sections too. Only an access beyond the factors' one is a fault.
+    if (space == Space::Fixpipe && count == 1 && ledger().next[static_cast<int>(space)] == 0)
+        bytes = std::min(bytes, capacity_of(space));
     const uint64_t whole = round_up(bytes, kBlockBytes);
     const uint32_t offset = take(space, count * whole);
     return lay_out(take_slots(count), space, offset, count, whole);
