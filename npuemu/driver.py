@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from npuemu import catlass
 from npuemu.dialect import Options, rewrite, split_prelude
 from npuemu.extensions import accept_extensions
 from npuemu.on_demand import LACKS_PARTS, library_of, macros_wanted, parts_used
@@ -29,6 +30,11 @@ _WITH_VALUE = ("-D", "-U", "-I", "-isystem", "-iquote", "-include", "-MT", "-MF"
 _FOR_PREPROCESSOR = (*_WITH_VALUE, "-MD", "-MMD", "-MP")
 _FOR_LINKER = ("-l", "-L", "-Wl,", "-shared", "-rdynamic", "-pthread")
 _COMPILE = ("-undef", "-c", "-x", "c++")
+# The runtime finds a core's special registers by these variables' addresses, so both twins must share them.
+_CORE_STATE_KEY = b"_ZZN6npuemu10core_state"
+# As they stand in mangled names: what any instruction takes, and the flags between cores.
+_INSTRUCTION = re.compile(rb"Operand|Product|signal_cores|await_cores|meet_all|6npuemu6matmul")
+_KERNEL_TYPE = re.compile(r"\b(?:__mix__|__cube__|__vector__|__npuemu_kernel_type__)\b")
 _HOST_SUFFIXES = (".cpp", ".cc", ".cxx")
 
 # Findings need line tables, a frame for each call, and calls that are not merged with their twins.
@@ -158,14 +164,30 @@ class Driver:
             prelude, text = expand(macros)
             return prelude, rewrite(text, dialect)
 
-        objects = []
-        for prelude, rewritten in choose_passes(
-            translate, Options(arch, request.auto_sync, request.simt), self.aliases
-        ):
+        def build(translation: Translation) -> Path:
+            prelude, rewritten = translation
             own = [*flags, *(self.simt_flags() if rewritten.has_simt else [])]
+            text = rewritten.text
+            if catlass.includes_catlass(text):
+                own += [catlass.ZEROING] * (self.major_version() >= (16 if self.is_clang else 12))
+                text += catlass.OUTLIVE_DIVISION
             own += [*self.precompile(prelude, own), *_COMPILE]
-            objects.append(self.cached("objects", ".o", rewritten.text, own))
-        return objects[0] if len(objects) == 1 else self.join_twins(*objects)
+            return self.cached("objects", ".o", text, own)
+
+        dialect = Options(arch, request.auto_sync, request.simt)
+        first, *for_cube = choose_passes(translate, dialect, self.aliases)
+        if not for_cube:
+            return build(first)
+        cube = build(for_cube[0])
+        if _KERNEL_TYPE.search(expand(())[1]) or _INSTRUCTION.search(_run("nm", "--undefined-only", cube)):
+            return self.join_twins(build(first), cube)
+
+        # With no type stated, the vendor's compiler goes by the instructions, and none are for the cube.
+        def for_vectors(macros: tuple[str, ...], dialect: Options) -> Translation:
+            prelude, text = expand(macros)
+            return prelude, rewrite(text.replace("__global__", "__global__ __mix__(0, 1)"), dialect)
+
+        return build(choose_passes(for_vectors, dialect, self.aliases)[0])
 
     def join_twins(self, vector: Path, cube: Path) -> Path:
         """Both define the same names, with other meanings. So all that the cube's object defines is renamed."""
@@ -174,7 +196,7 @@ class Driver:
             if not joined.exists():
                 names, renamed, draft = (Path(folder, name) for name in ("names", "cube.o", "draft.o"))
                 defined = _run("nm", "--defined-only", "--format=posix", cube).splitlines()
-                symbols = {line.split()[0] for line in defined}
+                symbols = {line.split()[0] for line in defined if not line.startswith(_CORE_STATE_KEY)}
                 names.write_bytes(b"".join(b"%s %s.cube\n" % (symbol, symbol) for symbol in symbols))
                 _run("objcopy", f"--redefine-syms={names}", cube, renamed)
                 self.run("-r", "-nostdlib", vector, renamed, "-o", draft)
@@ -195,8 +217,11 @@ class Driver:
         """The checks of threads need each access's alignment, and whether it is volatile. g++ 10 cannot tell that."""
         if self.is_clang:
             return ["-fsanitize=alignment", "-mllvm", "-tsan-distinguish-volatile"]
-        is_recent = int(self.run("-dumpversion").split(b".")[0]) > 10
+        is_recent = self.major_version() > 10
         return ["-fsanitize=alignment", *["--param=tsan-distinguish-volatile=1"] * is_recent]
+
+    def major_version(self) -> int:
+        return int(self.run("-dumpversion").split(b".")[0])
 
     def precompile(self, prelude: str, flags: list[str]) -> list[str]:
         suffix = ".pch" if self.is_clang else ".gch"

@@ -5,13 +5,14 @@ Each rewrite keeps every line where it was. This module is loaded for each compi
 
 import re
 
-from npuemu.specialisations import as_constrained_overloads
+from npuemu.members import rewrite_members
 from npuemu.tokens import Source, user_regions
 
 # An index is never followed by a name.
-_SIDES = re.compile(r"\[ *(?:host *, *aicore|aicore *, *host|aicore|host) *\](?=\s*[A-Za-z_#])")
+_SIDES = re.compile(r"\[ *(?:host *, *aicore|aicore *, *host|aicore|host) *\](?=\s*[A-Za-z_~#])")
 _ADDRESS_FIELD = re.compile(r"(?<=[.>])address_(?=\s*\.\s*(?:logicPos|bufferAddr|dataLen|bufferHandle)\b)")
-_SPECIALISATION = re.compile(r"\btemplate\s*<\s*>")
+_BF16 = re.compile(r"\b__bf16\b")
+_FOR_CLANG = re.compile(r"\btemplate\s*<\s*>|\)\s*=\s*default\b")
 _SPACE = re.compile(r"__npuemu_in_(\w+)__")
 _TAKES_OFFSETS = '/npuemu/builtins/operands.h"'
 _NOT_AN_OPERAND = {"const", "noexcept", "override", "final", "requires", "__attribute__"}
@@ -39,18 +40,18 @@ def _cast_offsets(source: Source) -> None:
 
 
 def accept_extensions(preprocessed: str, *, is_clang: bool) -> str:
-    parts, done, has_specialisations = [], 0, False
+    parts, done, needs_clang = [], 0, False
     for start, end in user_regions(preprocessed):
-        own = _ADDRESS_FIELD.sub("address_view_()", _SIDES.sub(" ", preprocessed[start:end]))
-        has_specialisations |= not is_clang and bool(_SPECIALISATION.search(own))
-        parts += [preprocessed[done:start], own]
+        own = _BF16.sub("bfloat16_t", _SIDES.sub(" ", preprocessed[start:end]))
+        needs_clang |= not is_clang and bool(_FOR_CLANG.search(own))
+        parts += [preprocessed[done:start], _ADDRESS_FIELD.sub("address_view_()", own)]
         done = end
     text = "".join([*parts, preprocessed[done:]])
-    if not has_specialisations and _TAKES_OFFSETS not in text:
+    if not needs_clang and _TAKES_OFFSETS not in text:
         return text
     source = Source(text)
     if _TAKES_OFFSETS in text:
         _cast_offsets(source)
-    if has_specialisations:
-        as_constrained_overloads(source)
+    if needs_clang:
+        rewrite_members(source)
     return source.render()

@@ -11,6 +11,7 @@ from typing import Any
 
 from kb.platform import Platform
 from kernelsrc.findings import Finding, NotChecked, Place, Rule, Verdict
+from npuemu import catlass
 from npuemu.places import Frame, Tree, resolve
 from npuemu.toolchain import Toolchain
 from portio.errors import KILLED
@@ -58,7 +59,8 @@ def describe_chip(platform: Platform) -> str:
 def _read_records(text: str, tree: Tree) -> list[Record]:
     # A line is cut short only if the process was killed while writing it.
     records: list[Record] = [json.loads(line) for line in text.split("\n")[:-1]]
-    located = [part for record in records for part in (record, *record.get("related", ())) if "site" in part]
+    parts = (part for record in records for part in (record, record.get("launch", {}), *record.get("related", ())))
+    located = [part for part in parts if "site" in part]
     frames: list[Frame] = [(module, offset) for part in located for module, offset in part["site"]]
     places = resolve(frames, tree)
     for part in located:
@@ -71,6 +73,29 @@ def _with_callers(site: list[Place], note: str | None, callers_note: str) -> lis
     return own + [place.model_copy(update={"note": callers_note}) for place in site[1 : 1 + _CALLERS_SHOWN]]
 
 
+def _in_library(place: Place) -> bool:
+    """A file outside the user's tree keeps its absolute path."""
+    return Path(place.file).is_absolute() or catlass.HEADERS in place.file
+
+
+def _way_into_library(record: Record) -> list[Place]:
+    """The user's nearest line, if all that a finding shows are a library's. That may hold the whole kernel."""
+    if not record["site"] or not all(map(_in_library, record["site"][: 1 + _CALLERS_SHOWN])):
+        return []
+    notes = ("the library is called from here", "the library's kernel is launched from here")
+    return [
+        place.model_copy(update={"note": note})
+        for site, note in zip((record["site"], record["launch"]["site"]), notes, strict=True)
+        for place in site
+        if not _in_library(place)
+    ][:1]
+
+
+def _severity(record: Record) -> Any:
+    is_catlass = any(catlass.HEADERS in place.file for place in record["site"][:1])
+    return "warning" if is_catlass and record["message"].startswith(catlass.DIVISION) else record["severity"]
+
+
 def _finding(record: Record) -> Finding:
     site, rule = record["site"], Rule(record["rule"])
     others = [
@@ -80,11 +105,15 @@ def _finding(record: Record) -> Finding:
     ]
     return Finding(
         rule=rule,
-        severity=record["severity"],
+        severity=_severity(record),
         file=site[0].file if site else None,
         line=site[0].line if site else None,
         message=record["message"],
-        related=(*others, *_with_callers(site, None, "the reported line is called from here")),
+        related=(
+            *others,
+            *_with_callers(site, None, "the reported line is called from here"),
+            *_way_into_library(record),
+        ),
         card=_CARDS.get(rule),
     )
 

@@ -82,6 +82,8 @@ void convert_and_distribute(const Operand& dst, const Panels& src, const Drain& 
 
 void check_types(const Drain& drain) {
     const Quantisation& mode = quantisation_of(drain.quantisation);
+    if (drain.quantisation > VREQ8 && !chip().is_a5())
+        fatal(Rule::UnsupportedOnTarget, "quantPre is %s, which only A5 has", mode.name);
     const DType to = drain.to == DType::U8 ? DType::I8 : drain.to;
     const bool integers_kept = drain.quantisation == NoQuant && drain.from == DType::I32 && to == DType::I32;
     if (integers_kept || (drain.from == mode.from && to == mode.to)) return;

@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <ucontext.h>
 
+#include <utility>
+
 #include "machine/core.h"
 #include "machine/memory.h"
 #include "machine/report.h"
@@ -48,6 +50,32 @@ void on_signal(int signal, siginfo_t* info, void* context) {
     stop();
 }
 
+#if defined(__x86_64__)
+// The length of a DIV or IDIV of 32 or 64 bits, or zero for any other instruction.
+int division_length(const uint8_t* code) {
+    const int prefix = (code[0] & 0xF0) == 0x40;
+    if (code[prefix] != 0xF7) return 0;
+    const int mode = code[prefix + 1] >> 6, base = code[prefix + 1] & 7;
+    const bool indexed = mode != 3 && base == 4;
+    const bool absolute = mode == 0 && (indexed ? code[prefix + 2] & 7 : base) == 5;
+    return prefix + 2 + indexed + (mode == 1 ? 1 : mode == 2 || absolute ? 4 : 0);
+}
+
+// The results are those of AArch64, which does not trap: a quotient of zero, and the dividend left over.
+void on_division(int signal, siginfo_t* info, void* context) {
+    greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+    const int length = division_length(reinterpret_cast<const uint8_t*>(registers[REG_RIP]));
+    if (!current_core || length == 0) return on_signal(signal, info, context);
+    const Site site = interrupted_site(context);
+    if (is_new(Rule::OutOfBounds, site)) {
+        report(Rule::OutOfBounds, Severity::Error, site,
+               "an integer is divided by zero. The result is undefined, and must not be used");
+    }
+    registers[REG_RDX] = std::exchange(registers[REG_RAX], 0);
+    registers[REG_RIP] += length;
+}
+#endif
+
 __attribute__((constructor)) void catch_signals() {
     // The first backtrace loads a library, which a signal handler must not do.
     void* frame;
@@ -64,6 +92,17 @@ __attribute__((constructor)) void catch_signals() {
 }
 
 }  // namespace
+
+// A source that includes Catlass calls this as it is loaded: see npuemu/catlass.py.
+bool outlive_division_by_zero() {
+#if defined(__x86_64__)
+    struct sigaction action = {};
+    action.sa_sigaction = on_division;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+    sigaction(SIGFPE, &action, nullptr);
+#endif
+    return true;
+}
 
 Site interrupted_site(const void* context) {
     Trace trace = trace_of(unwound_site());

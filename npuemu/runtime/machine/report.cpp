@@ -9,6 +9,8 @@
 #include <set>
 #include <tuple>
 
+#include "machine/launch.h"
+
 namespace npuemu {
 namespace {
 
@@ -111,6 +113,7 @@ void report(Rule rule, Severity severity, Site site, const std::string& message,
         .text("severity", severity == Severity::Error ? "error" : "warning")
         .text("message", message)
         .site("site", site)
+        .json("launch", "{\"site\":" + frames_of(current_core ? running_configuration().site : kNoSite) + "}")
         .json("related", "[" + others + "]");
 }
 

@@ -113,7 +113,7 @@ constexpr auto ceil_align(const T& value, const U& step) {
 
 }  // namespace AscendC
 
-// The compiler's own min and max. They take a pack, so that any other function of the name is preferred.
+// The compiler's own min, max, sqrt and abs. They take a pack, so that any other function of the name is preferred.
 #define NPUEMU_EXTREME(name)                                                                                   \
     template <typename... T, std::enable_if_t<sizeof...(T) == 2 && (std::is_arithmetic_v<T> && ...), int> = 0> \
     constexpr std::common_type_t<T...> name(T... values) {                                                     \
@@ -122,6 +122,16 @@ constexpr auto ceil_align(const T& value, const U& step) {
 namespace npuemu::built_in {
 NPUEMU_EXTREME(min)
 NPUEMU_EXTREME(max)
+
+template <typename... T, std::enable_if_t<sizeof...(T) == 1 && (std::is_same_v<T, float> && ...), int> = 0>
+float sqrt(T... value) {
+    return __builtin_sqrtf(value...);
+}
+
+template <typename... T, std::enable_if_t<sizeof...(T) == 1 && (std::is_signed_v<T> && ...), int> = 0>
+constexpr std::common_type_t<T...> abs(T... value) {
+    return ((value <= 0 ? 0 - value : value), ...);
+}
 }  // namespace npuemu::built_in
 #undef NPUEMU_EXTREME
 using namespace npuemu::built_in;

@@ -160,12 +160,12 @@ public:
 }  // namespace AscendC
 
 // The compiler's own forms.
-inline void set_flag(pipe_t from, pipe_t to, event_t id) {
+inline void set_flag(pipe_t from, pipe_t to, int64_t id) {
     npuemu::Call call("set_flag");
     npuemu::set_flag(npuemu::pipe_of(from), npuemu::pipe_of(to), id);
 }
 
-inline void wait_flag(pipe_t from, pipe_t to, event_t id) {
+inline void wait_flag(pipe_t from, pipe_t to, int64_t id) {
     npuemu::Call call("wait_flag");
     npuemu::wait_flag(npuemu::pipe_of(from), npuemu::pipe_of(to), id);
 }

@@ -2,10 +2,13 @@
 //
 // Provides: SetSyncBaseAddr WaitEvent NotifyEvent GetffstMsg SetFixPipeConfigImpl Load3DSetFMatrixCal
 //   Load3DSetPaddingCal SizeOfBits is_one_of is_one_of_v IsSame DEFAULT_C0_SIZE ONE_BLOCK_SIZE VECTOR_REG_WIDTH
-//   mx_fp8_e4m3_t mx_fp8_e5m2_t FixpipeParams QuantParams
+//   mx_fp8_e4m3_t mx_fp8_e5m2_t FixpipeParams QuantParams PRELOAD
 #pragma once
 
 #include "npuemu/api/basic.h"
+
+// A hint to the instruction cache.
+#define PRELOAD(length) static_cast<void>(length)
 
 namespace AscendC {
 
