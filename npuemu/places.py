@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelsrc.findings import Place
+from npuemu import catlass
 from npuemu.compiler import find_program
 
 # An executable or library, and an offset in it.
@@ -42,6 +43,11 @@ class Tree:
         if inside and max(inside, key=lambda folder: len(folder.parts)) != self.root:
             return None
         return Place(file=str(path.relative_to(self.root) if inside else path), line=line)
+
+
+def in_library(file: str) -> bool:
+    """`file` is a place's. One outside the user's tree keeps its absolute path."""
+    return Path(file).is_absolute() or catlass.HEADERS in file
 
 
 def resolve(frames: Iterable[Frame], tree: Tree) -> dict[Frame, list[Place]]:

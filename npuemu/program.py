@@ -12,7 +12,7 @@ from typing import Any
 from kb.platform import Platform
 from kernelsrc.findings import Finding, NotChecked, Place, Rule, Verdict
 from npuemu import catlass
-from npuemu.places import Frame, Tree, resolve
+from npuemu.places import Frame, Tree, in_library, resolve
 from npuemu.toolchain import Toolchain
 from portio.errors import KILLED
 from portio.process import Finished, run_child
@@ -73,21 +73,16 @@ def _with_callers(site: list[Place], note: str | None, callers_note: str) -> lis
     return own + [place.model_copy(update={"note": callers_note}) for place in site[1 : 1 + _CALLERS_SHOWN]]
 
 
-def _in_library(place: Place) -> bool:
-    """A file outside the user's tree keeps its absolute path."""
-    return Path(place.file).is_absolute() or catlass.HEADERS in place.file
-
-
 def _way_into_library(record: Record) -> list[Place]:
     """The user's nearest line, if all that a finding shows are a library's. That may hold the whole kernel."""
-    if not record["site"] or not all(map(_in_library, record["site"][: 1 + _CALLERS_SHOWN])):
+    if not record["site"] or not all(in_library(place.file) for place in record["site"][: 1 + _CALLERS_SHOWN]):
         return []
     notes = ("the library is called from here", "the library's kernel is launched from here")
     return [
         place.model_copy(update={"note": note})
         for site, note in zip((record["site"], record["launch"]["site"]), notes, strict=True)
         for place in site
-        if not _in_library(place)
+        if not in_library(place.file)
     ][:1]
 
 

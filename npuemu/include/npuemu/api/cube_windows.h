@@ -166,6 +166,7 @@ void load_windows(const Operand& dst, const Operand& src, const AscendC::LoadDat
 
 namespace AscendC {
 
+// Each call copies its config as a constant, since clang crashes on the address of a template's static local.
 #define NPUEMU_WINDOW_TEMPLATE                                                                                       \
     template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG, typename U = PrimT<T>, \
               std::enable_if_t<std::is_same_v<PrimT<T>, U>, bool> = true>
@@ -180,7 +181,8 @@ void LoadData(const LocalTensor<T>&, const LocalTensor<T>&, const LoadData3DPara
 NPUEMU_WINDOW_TEMPLATE
 void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<U>& shape) {
     npuemu::Call call("LoadData");
-    npuemu::load_windows(dst.operand_, src.operand_, shape, config, true);
+    constexpr IsResetLoad3dConfig kConfig = config;
+    npuemu::load_windows(dst.operand_, src.operand_, shape, kConfig, true);
 }
 
 template <typename T>
@@ -214,7 +216,8 @@ inline void SetLoadDataRepeatWithStride(const LoadDataRepeatParamWithStride& sha
 NPUEMU_WINDOW_TEMPLATE
 void LoadDataWithStride(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<U>& shape) {
     npuemu::Call call("LoadDataWithStride");
-    npuemu::load_windows(dst.operand_, src.operand_, shape, config, false);
+    constexpr IsResetLoad3dConfig kConfig = config;
+    npuemu::load_windows(dst.operand_, src.operand_, shape, kConfig, false);
 }
 #endif
 #undef NPUEMU_WINDOW_TEMPLATE

@@ -214,16 +214,18 @@ inline void copy_results(const Operand& dst, const Operand& src, DType to, DType
 namespace AscendC {
 
 #define NPUEMU_RESULT_TYPES npuemu::dtype_of<PrimT<T>>(), npuemu::dtype_of<PrimT<U>>()
-#define NPUEMU_FIXPIPE(Dst, Params)                                                                               \
-    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>                                \
-    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const Params& shape) {                             \
-        npuemu::fixpipe(dst.operand_, src.operand_, NPUEMU_RESULT_TYPES, config, shape, nullptr);                 \
-    }                                                                                                             \
-    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, typename S = uint64_t>         \
-    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<S>& cbufWorkspace,               \
-                 const Params& shape) {                                                                           \
-        static_assert(std::is_same_v<PrimT<S>, uint64_t>, "cbufWorkspace holds uint64_t");                        \
-        npuemu::fixpipe(dst.operand_, src.operand_, NPUEMU_RESULT_TYPES, config, shape, &cbufWorkspace.operand_); \
+#define NPUEMU_FIXPIPE(Dst, Params)                                                                                \
+    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>                                 \
+    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const Params& shape) {                              \
+        constexpr FixpipeConfig kConfig = config;                                                                  \
+        npuemu::fixpipe(dst.operand_, src.operand_, NPUEMU_RESULT_TYPES, kConfig, shape, nullptr);                 \
+    }                                                                                                              \
+    template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, typename S = uint64_t>          \
+    void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<S>& cbufWorkspace,                \
+                 const Params& shape) {                                                                            \
+        static_assert(std::is_same_v<PrimT<S>, uint64_t>, "cbufWorkspace holds uint64_t");                         \
+        constexpr FixpipeConfig kConfig = config;                                                                  \
+        npuemu::fixpipe(dst.operand_, src.operand_, NPUEMU_RESULT_TYPES, kConfig, shape, &cbufWorkspace.operand_); \
     }
 NPUEMU_FIXPIPE(LocalTensor, FixpipeParamsV220)
 NPUEMU_FIXPIPE(GlobalTensor, FixpipeParamsV220)
