@@ -16,7 +16,7 @@ using Dim3 = dim3;
 
 template <auto funcPtr, typename... Args>
 void VF_CALL(Dim3 threadNums, Args&&... args) {
-    npuemu::simt::call_with<funcPtr, std::decay_t<Args>...>(threadNums, args...);
+    npuemu::simt::call_with<funcPtr>(threadNums, funcPtr, args...);
 }
 
 #define NPUEMU_ALONG(name, variable)                              \

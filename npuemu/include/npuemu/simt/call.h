@@ -5,9 +5,9 @@
 
 namespace npuemu::simt {
 
-// The arguments come by value, since the scalar unit reads them before any thread starts.
-template <auto function, typename... Args>
-void call_with(dim3 threads, Args... args) {
+// Arguments are converted and copied here, since the scalar unit reads them before any thread starts.
+template <auto function, typename Result, typename... Parameters>
+void call_with(dim3 threads, Result (*)(Parameters...), std::decay_t<Parameters>... args) {
     const auto body = [&] { function(args...); };
     call(threads, [](const void* each) { (*static_cast<decltype(&body)>(each))(); }, &body);
 }
@@ -17,6 +17,6 @@ void call_with(dim3 threads, Args... args) {
 #if __NPU_ARCH__ == 3510
 template <auto function, typename... Args>
 void asc_vf_call(dim3 threadNums, Args&&... args) {
-    npuemu::simt::call_with<function, std::decay_t<Args>...>(threadNums, args...);
+    npuemu::simt::call_with<function>(threadNums, function, args...);
 }
 #endif
