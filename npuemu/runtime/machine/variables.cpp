@@ -27,17 +27,23 @@ uint64_t static_bytes(Space space) {
 
 uint32_t place(Space space, const void* key, uint64_t bytes) {
     Call call("a static variable");
-    int64_t end = capacity_of(space);
-    for (const Variable& each : variables) end = each.space == space ? each.offset : end;
-    if (running_kernel().simt && variables.size() < kMostGuards) end -= kGuardBytes;
-    const uint64_t span = round_up(bytes, chip().alignment[static_cast<int>(space)]);
-    if (end < 0 || span > static_cast<uint64_t>(end)) {
+    const auto span_of = [&](uint64_t size) { return round_up(size, chip().alignment[static_cast<int>(space)]); };
+    // L0 fills from zero as on the card, since the cube writes whole fractals and may use the room after an array.
+    const bool upwards = space == Space::L0A || space == Space::L0B || space == Space::L0C;
+    int64_t room = capacity_of(space);
+    for (const Variable& each : variables) {
+        if (each.space == space) room = upwards ? room - span_of(each.bytes) : each.offset;
+    }
+    if (running_kernel().simt && variables.size() < kMostGuards) room -= kGuardBytes;
+    const uint64_t span = span_of(bytes);
+    if (room < 0 || span > static_cast<uint64_t>(room)) {
         fatal(Rule::Capacity, "it takes %lu bytes after %lu of other variables, and %s holds %u", bytes,
               static_bytes(space), name_of(space), capacity_of(space));
     }
-    variables.push_back({key, space, static_cast<uint32_t>(end - span), static_cast<uint32_t>(bytes)});
+    const uint32_t offset = upwards ? capacity_of(space) - room : room - span;
+    variables.push_back({key, space, offset, static_cast<uint32_t>(bytes)});
     if (running_kernel().simt) require_room_for_simt_cache(current_site());
-    return end - span;
+    return offset;
 }
 
 }  // namespace
