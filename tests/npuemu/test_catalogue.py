@@ -14,6 +14,7 @@ NAMESPACES = ("Reg", "Simt", "Std", "Te", "platform_ascendc", "cooperative_group
 
 def includes(toolchain, target):
     headers = ["kernel_operator.h", "tiling/platform/platform_ascendc.h"]
+    headers += ["c_api/asc_simd.h", "tensor_api/tensor.h"]
     simt = sorted((toolchain.home / "include" / "simt_api").glob("*.h")) if target == "a5" else []
     return [f'#include "{header}"' for header in (*headers, *simt)]
 
@@ -49,7 +50,7 @@ def test_a_name_is_marked_as_modelled_exactly_when_it_is_declared(toolchain, tar
     rows = [
         row
         for row in api_names().values()
-        if is_free_name(row.name) and target in row.targets and row.name[0].isupper()
+        if is_free_name(row.name) and target in row.targets and (row.name[0].isupper() or row.family == "c")
     ]
     found = declared(toolchain, target, [row.name for row in rows])
     assert len(found) > 100

@@ -38,7 +38,7 @@ NPUEMU_CACHE_HINTS(unsigned long long)
 NPUEMU_CACHE_HINTS(float)
 
 inline void asc_dcci_entire(void*) { npuemu::simt::pause("asc_dcci_entire"); }
-inline void asc_dcci_single(void*) { npuemu::simt::pause("asc_dcci_single"); }
+inline void asc_dcci_single(void* dst) { npuemu::simt::refresh_line(dst); }
 inline void asc_nop() {}
 
 inline unsigned int __isGlobal(const void* ptr) { return npuemu::space_of(ptr) == npuemu::Space::GM; }

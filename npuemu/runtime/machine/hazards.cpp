@@ -9,12 +9,16 @@ namespace {
 
 void report_hazard(Severity severity, Site site, bool stores, Site earlier, bool earlier_stores, uint32_t offset) {
     if (!is_new(Rule::Race, site, earlier)) return;
-    const auto kind = [](bool is_store) { return is_store ? "VEC_STORE" : "VEC_LOAD"; };
+    const std::string barrier =
+        std::string(call_at(site)).rfind("asc_", 0) == 0
+            ? format("asc_mem_bar(%s_%s)", earlier_stores ? "VST" : "VLD", stores ? "VST" : "VLD")
+            : format("Reg::LocalMemBar<Reg::MemType::VEC_%s, Reg::MemType::VEC_%s>()",
+                     earlier_stores ? "STORE" : "LOAD", stores ? "STORE" : "LOAD");
     report(Rule::Race, severity, site,
            format("%s %s UB offset %u, which %s %s earlier in the same vector function, through another register. "
-                  "Put Reg::LocalMemBar<Reg::MemType::%s, Reg::MemType::%s>() between them",
+                  "Put %s between them",
                   call_at(site), stores ? "writes" : "reads", offset, call_at(earlier),
-                  earlier_stores ? "wrote" : "read", kind(earlier_stores), kind(stores)),
+                  earlier_stores ? "wrote" : "read", barrier.c_str()),
            {{earlier, earlier_stores ? "written here" : "read here"}});
 }
 

@@ -6,6 +6,15 @@
 #include "machine/report.h"
 #include "simt/accesses.h"
 
+namespace npuemu {
+
+// As npuemu/api/shared_words.h declares them, which only a kernel can include.
+void clean_cache(const void* address);
+uint64_t update_shared(void* address, uint32_t bytes, uint64_t (*updated)(uint64_t old, uint64_t a, uint64_t b),
+                       uint64_t a, uint64_t b);
+
+}  // namespace npuemu
+
 namespace npuemu::simt {
 namespace {
 
@@ -49,7 +58,24 @@ uint32_t source_of(uint32_t own, Shuffle kind, uint32_t operand, uint32_t width)
     }
 }
 
+uint64_t update_as_core(const char* call, Update update, DType type, void* address, uint64_t bits, uint64_t expected) {
+    const Call scope(call);
+    const auto swap = [](uint64_t old, uint64_t given, uint64_t awaited) { return old == awaited ? given : old; };
+    if (update == Update::Swap) return update_shared(address, size_of(type), swap, bits, expected);
+    const auto apply = [](uint64_t old, uint64_t given, uint64_t how) {
+        const auto kind = static_cast<Update>(how >> 8);
+        return kind == Update::Exchange ? given : combine(kind, static_cast<DType>(how & 0xFF), old, given);
+    };
+    return update_shared(address, size_of(type), apply, bits, static_cast<int>(update) << 8 | static_cast<int>(type));
+}
+
 }  // namespace
+
+void refresh_line(void* address) {
+    if (current_thread) return pause("asc_dcci_single");
+    const Call call("asc_dcci_single");
+    clean_cache(address);
+}
 
 uint32_t lane() { return running_thread("laneid").rank % kLanes; }
 void converge(const char* call) { meet(call, Meeting::Exchange); }
@@ -98,6 +124,9 @@ uint64_t reduce(const char* call, Update update, DType type, uint64_t bits) {
 
 uint64_t update_atomically(const char* call, Update update, DType type, uint32_t bytes, void* address, uint64_t bits,
                            uint64_t expected) {
+    // The C API gives a core's own code the same names.
+    if (!current_thread && std::strncmp(call, "asc_", 4) == 0 && bytes == size_of(type) && bytes >= 4)
+        return update_as_core(call, update, type, address, bits, expected);
     poll(call, address);
     if (!in_arena(address) || (bytes == 8 && locate(address) != Space::GM)) {
         Call faulty(call);

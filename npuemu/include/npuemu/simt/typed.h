@@ -35,6 +35,9 @@ To converted(From value, Rounding rounding, bool name_asks_saturation = false) {
     return from_bits<To>(convert_value(dtype_of<To>(), dtype_of<From>(), bits_of(value), rounding, saturate));
 }
 
+// The C API has a call of the same name, so outside a thread this cleans the core's own cache.
+void refresh_line(void* address);
+
 // To a whole number in the same format.
 float whole(float value, Rounding rounding);
 
