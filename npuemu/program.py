@@ -51,9 +51,8 @@ class Run:
 
 def describe_chip(platform: Platform) -> str:
     memories = (f"{platform.memories[name].size} {platform.memories[name].alignment}" for name in _MEMORIES)
-    return (
-        f"{platform.soc_version} {platform.npu_arch} {platform.cube_cores} {platform.vector_cores} {' '.join(memories)}"
-    )
+    cores = f"{platform.cube_cores} {platform.vector_cores}"
+    return f"{platform.soc_version} {platform.npu_arch} {cores} {' '.join(memories)} {platform.l2_bytes or 0}"
 
 
 def _read_records(text: str, tree: Tree) -> list[Record]:

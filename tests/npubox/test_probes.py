@@ -31,13 +31,13 @@ TIMED = ["l2-writes", "hbm-rate", "clock", "cube-peak", "vector-peak", "ub-banks
 # Every other probe answers "works" on the emulator.
 ANSWERS = {
     **dict.fromkeys(TIMED, "not measured"),
-    **dict.fromkeys(["cumsum", "ssbuffer-alignment", "l2-size"], "not modelled"),
+    **dict.fromkeys(["cumsum", "ssbuffer-alignment"], "not modelled"),
     **dict.fromkeys(["half-overflow", "half-cast-overflow"], "saturates"),
     **{"transposed-load": "dropped", "ub-l1-vector-only": "device error"},
 }
 SIZES = {
-    "a5": {"cube-cores": 32, "vector-cores": 64, "ub-size": 248, "fixpipe-size": 4},
-    "a3": {"cube-cores": 24, "vector-cores": 48, "ub-size": 191.75, "fixpipe-size": 2},
+    "a5": {"cube-cores": 32, "vector-cores": 64, "ub-size": 248, "fixpipe-size": 4, "l2-size": 128},
+    "a3": {"cube-cores": 24, "vector-cores": 48, "ub-size": 191.75, "fixpipe-size": 2, "l2-size": 192},
 }
 
 

@@ -68,8 +68,7 @@ aclError aclrtGetDeviceInfo(uint32_t, aclrtDevAttr attr, int64_t* value) {
 }
 
 aclError aclGetDeviceCapability(uint32_t, aclDeviceInfo deviceInfo, int64_t* value) {
-    if (deviceInfo == ACL_DEVICE_INFO_L2_SIZE)
-        give_up("aclGetDeviceCapability", "the emulator does not model the size of L2", unwound_site());
+    if (deviceInfo == ACL_DEVICE_INFO_L2_SIZE) return give<int64_t>(value, l2_size("aclGetDeviceCapability"));
     return give<int64_t>(value, deviceInfo == ACL_DEVICE_INFO_AI_CORE_NUM ? chip().cube_cores : chip().vector_cores);
 }
 

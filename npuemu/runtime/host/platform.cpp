@@ -45,7 +45,8 @@ void PlatformAscendC::GetCoreMemSize(const CoreMemType& memType, uint64_t& size)
         case CoreMemType::L0_C: size = capacity_of(Space::L0C); break;
         case CoreMemType::BT: size = capacity_of(Space::Bias); break;
         case CoreMemType::FB: size = capacity_of(Space::Fixpipe); break;
-        default: give_up("GetCoreMemSize", "the emulator does not model the size of L2 or HBM", unwound_site());
+        case CoreMemType::L2: size = l2_size("GetCoreMemSize"); break;
+        default: give_up("GetCoreMemSize", "the emulator does not model the size of HBM", unwound_site());
     }
 }
 

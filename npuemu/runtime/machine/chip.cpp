@@ -20,10 +20,17 @@ Chip read_chip() {
         whole = std::sscanf(text, "%u %u%n", &read.capacity[space], &read.alignment[space], &used) == 2;
     }
     if (!whole) give_up("emulation", "NPUEMU_CHIP does not describe a chip. Start this program with `port emulate`");
+    std::sscanf(text + used, "%u", &read.l2_bytes);
     const char* variation = std::getenv("NPUEMU_VARIATION");
     read.reverses_blocks = variation && !std::strcmp(variation, "reversed");
     read.spoils_products = variation && !std::strcmp(variation, "no_cube");
     return read;
+}
+
+uint32_t l2_size(const char* call) {
+    if (!chip().l2_bytes)
+        give_up(call, "the size of this chip's L2 is not known. Choose another with --soc", unwound_site());
+    return chip().l2_bytes;
 }
 
 }  // namespace npuemu
