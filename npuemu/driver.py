@@ -5,6 +5,7 @@ precompiled headers are cached by the content of the preprocessed text. It runs 
 site-packages, so it imports only the standard library.
 """
 
+import gc
 import hashlib
 import json
 import os
@@ -280,6 +281,8 @@ class Driver:
 
 
 def main(home: str, *arguments: str) -> int:
+    # Tokens come by the million and form no cycles, and this process is short.
+    gc.disable()
     # As CMake's compiler launcher, it is given the C++ compiler's path first.
     request = parse(arguments[2:] if arguments[:1] == ("--in-place-of",) else arguments)
     try:

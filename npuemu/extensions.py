@@ -21,7 +21,7 @@ _NOT_AN_OPERAND = {"const", "noexcept", "override", "final", "requires", "__attr
 def _cast_offsets(source: Source) -> None:
     """`(__ubuf__ half*)1024` points into the running core's UB. A second cast keeps the first one's precedence."""
     for at, word in enumerate(source.words):
-        if not (space := _SPACE.fullmatch(word)):
+        if not (word.startswith("__npuemu_in_") and (space := _SPACE.fullmatch(word))):
             continue
         pointer = f"(::npuemu::raw::Pointer<::npuemu::Space::{space[1]}>)"
         opening = at - 1 - (source.word(at - 1) in ("const", "volatile"))

@@ -93,7 +93,7 @@ def _keep_for_each_core(source: Source, attribute: int) -> None:
 def place_variables(source: Source) -> None:
     bodies = source.bodies()
     for at, word in enumerate(source.words):
-        if space := _SPACE.fullmatch(word):
+        if word.startswith("__npuemu_in_") and (space := _SPACE.fullmatch(word)):
             _place(source, at, space[1], bodies)
         elif word == "block_local" and source.words[at - 2 : at + 3] == ["[", "[", word, "]", "]"]:
             _keep_for_each_core(source, at)

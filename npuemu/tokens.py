@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 _TOKEN = re.compile(
     r"""
@@ -40,27 +41,30 @@ class Body:
     last: int
 
 
+@lru_cache(maxsize=4)
+def _tokens(text: str) -> tuple[list[tuple[int, int]], list[str], dict[int, int]]:
+    """Spans, words, and each bracket's partner. A source with a library in it is large, and is rewritten repeatedly."""
+    found = (match.span() for start, end in user_regions(text) for match in _TOKEN.finditer(text, start, end))
+    spans = [span for span in found if text[span[0]] != "#"]
+    words = [text[start:end] for start, end in spans]
+    partners: dict[int, int] = {}
+    opened: dict[str, list[int]] = {closer: [] for closer in _CLOSERS.values()}
+    for at, word in enumerate(words):
+        if word in _CLOSERS:
+            opened[_CLOSERS[word]].append(at)
+        elif opened.get(word):
+            partners[at] = opened[word].pop()
+            partners[partners[at]] = at
+    return spans, words, partners
+
+
 class Source:
     """The user's tokens, and the edits made to them. System headers are passed over."""
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.spans: list[tuple[int, int]] = []
-        self.words: list[str] = []
-        for start, end in user_regions(text):
-            for match in _TOKEN.finditer(text, start, end):
-                if not match[0].startswith("#"):
-                    self.spans.append(match.span())
-                    self.words.append(match[0])
+        self.spans, self.words, self.partners = _tokens(text)
         self.edited = list(self.words)
-        self.partners: dict[int, int] = {}
-        opened: dict[str, list[int]] = {closer: [] for closer in _CLOSERS.values()}
-        for at, word in enumerate(self.words):
-            if word in _CLOSERS:
-                opened[_CLOSERS[word]].append(at)
-            elif opened.get(word):
-                self.partners[at] = opened[word].pop()
-                self.partners[self.partners[at]] = at
 
     def word(self, index: int) -> str:
         return self.words[index] if 0 <= index < len(self.words) else ""
@@ -109,7 +113,7 @@ class Source:
             if self.word(name) == "]":
                 name = self.partners.get(name, 0) - 2
             elif self.word(name) == ">":
-                name = max((each for each in range(name) if self.words[each] == "<"), default=0) - 1
+                name = next((each for each in reversed(range(name)) if self.words[each] == "<"), 0) - 1
             is_named = self.word(name).isidentifier() and self.word(name) not in _NOT_FUNCTIONS
             if is_named or self.word(parameters - 1) == "]" or "operator" in self.words[max(name - 3, 0) : parameters]:
                 found.append(Body(self.word(name), parameters, brace, self.closer(brace)))

@@ -2,13 +2,18 @@
 //
 // Provides: SetSyncBaseAddr WaitEvent NotifyEvent GetffstMsg SetFixPipeConfigImpl Load3DSetFMatrixCal
 //   Load3DSetPaddingCal SizeOfBits is_one_of is_one_of_v IsSame DEFAULT_C0_SIZE ONE_BLOCK_SIZE VECTOR_REG_WIDTH
-//   mx_fp8_e4m3_t mx_fp8_e5m2_t FixpipeParams QuantParams PRELOAD
+//   mx_fp8_e4m3_t mx_fp8_e5m2_t FixpipeParams QuantParams PRELOAD OpSystemRunCfg
 #pragma once
 
 #include "npuemu/api/basic.h"
 
 // A hint to the instruction cache.
 #define PRELOAD(length) static_cast<void>(length)
+
+// Where global memory is seen again without L2. A kernel defines the variable, and hints do not move addresses here.
+struct OpSystemRunCfg {
+    uint64_t l2Cacheoffset;
+};
 
 namespace AscendC {
 
