@@ -166,8 +166,9 @@ struct Merge {
     bool stops_early;
 };
 
+// Sorts each repeat by itself or, given `work` to merge in, all of them as one.
 void sort_records(const char* call, const Vector& dst, const Vector& scores, const Vector& indices, int64_t repeats,
-                  bool as_one);
+                  const Vector& work = {});
 void merge_records(const Vector& dst, const Merge& merge);
 uint16_t records_merged(int list);
 void split_records(const Vector& scores, const Vector& indices, const Vector& records, int64_t repeats);

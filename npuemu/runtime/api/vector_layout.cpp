@@ -62,7 +62,7 @@ void transpose_channels(const Vector& dst, const Vector& src, const Vector& work
     require_apart("dst", dst.operand, batch * image, "src", src.operand, batch * image);
     if (!chip().is_a5()) {
         const int64_t needed = (channels_last ? channels + 2 : 2 * channels + 1) * kSquareBytes * (width == 1 ? 2 : 1);
-        std::memset(marks_of(reach("sharedTmpBuffer", Touch::Write, work.operand, needed)), kNeverWritten, needed);
+        spoil("sharedTmpBuffer", work.operand, needed);
     }
     const int64_t rows = channels_last ? channels : pixels, columns = channels_last ? pixels : channels;
     move(Pipe::V, dst.operand, src.operand, width,

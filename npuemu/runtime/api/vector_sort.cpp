@@ -72,12 +72,13 @@ void merge_once(const Vector& dst, const Merge& merge, int lists, int64_t skip) 
 }  // namespace
 
 void sort_records(const char* call, const Vector& dst, const Vector& scores, const Vector& indices, int64_t repeats,
-                  bool as_one) {
+                  const Vector& work) {
     const Call scope(call);
     if (on_cube() || repeats == 0) return;
     require_type("dst", dst.type, {kFloats, kFloats});
     require_range("repeatTime", repeats, 0, UINT8_MAX);
     require_in_ub("dst", dst.operand);
+    const bool as_one = work.kind != Vector::Kind::Absent;
     const int64_t width = size_of(dst.type), count = repeats * kSortedAtOnce, group = as_one ? count : kSortedAtOnce;
     const uint8_t* score = reach("src0", Touch::Read, scores.operand, count * width);
     const uint8_t* index = reach("src1", Touch::Read, indices.operand, count * 4);
@@ -94,6 +95,10 @@ void sort_records(const char* call, const Vector& dst, const Vector& scores, con
             copy_marked(records + at * kRecordBytes + 4, index + order[at].second * 4, 4);
         }
         taint(records, group * kRecordBytes, range_of(marks_of(score + first * width), group * width).lowest);
+    }
+    if (group > kSortedAtOnce) {
+        require_apart("dst", dst.operand, count * kRecordBytes, "tmp", work.operand, count * kRecordBytes);
+        spoil("tmp", work.operand, count * kRecordBytes);
     }
     move(Pipe::V, dst.operand, staged.operand(), count * kRecordBytes);
     vector_lanes += count;

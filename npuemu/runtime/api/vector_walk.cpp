@@ -90,6 +90,13 @@ uint8_t* reach(const char* parameter, Touch touch, const Operand& operand, int64
     return operand.data;
 }
 
+void spoil(const char* parameter, const Operand& operand, int64_t bytes) {
+    if (bytes <= 0) return;
+    uint8_t* data = reach(parameter, Touch::Write, operand, bytes);
+    std::memset(data, 0x7B, bytes);  // A large number in every type.
+    std::memset(marks_of(data), left_over_mark(), bytes);
+}
+
 void require_apart(const char* dst_name, const Operand& dst, int64_t dst_bytes, const char* src_name,
                    const Operand& src, int64_t src_bytes) {
     const uint8_t* first = std::max(dst.data, src.data);

@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 
+#include "api/vector_support.h"
 #include "machine/events.h"
 #include "machine/marks.h"
 #include "machine/predicate.h"
@@ -10,34 +11,14 @@
 
 namespace npuemu::vec {
 
-using Types = uint32_t;
-
-template <typename... Each>
-constexpr Types types(Each... each) {
-    return ((1U << static_cast<int>(each)) | ...);
-}
-
-constexpr Types kF16 = types(DType::F16), kBF16 = types(DType::BF16), kF32 = types(DType::F32), kFloats = kF16 | kF32;
-constexpr Types kI8 = types(DType::I8), kI16 = types(DType::I16), kI32 = types(DType::I32), kI64 = types(DType::I64);
-constexpr Types kU8 = types(DType::U8), kU16 = types(DType::U16), kU32 = types(DType::U32);
-constexpr Types kInt8s = kI8 | kU8, kInt16s = kI16 | kU16, kInt32s = kI32 | kU32, kInt64s = kI64 | types(DType::U64);
-constexpr Types kIntegers = kInt8s | kInt16s | kInt32s | kInt64s, kNumbers = kIntegers | kFloats | kBF16;
-constexpr Types kComplex = types(DType::C32, DType::C64), kEveryType = ~0U;
-
-// The element types that the API reference lists for a call.
-struct Support {
-    Types a5, a3;
-};
-
-const char* target_name();
-void require_type(const char* parameter, DType type, Support support);
-
 // A5 takes 8-bit and 64-bit elements only with an element count.
 void require_type(const char* parameter, DType type, Support support, const Sweep& sweep);
 void require_in_ub(const char* parameter, const Operand& operand);
 
 // Announces the first `bytes` bytes of an operand, and returns its address.
 uint8_t* reach(const char* parameter, Touch touch, const Operand& operand, int64_t bytes);
+// Uses those bytes as scratch: what they held is gone, and what they hold now must not reach a result.
+void spoil(const char* parameter, const Operand& operand, int64_t bytes);
 void require_apart(const char* dst_name, const Operand& dst, int64_t dst_bytes, const char* src_name,
                    const Operand& src, int64_t src_bytes);
 

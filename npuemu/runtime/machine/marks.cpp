@@ -9,7 +9,9 @@ Origin origins[kLastComputed + 1];
 Mark mark_for(Origin origin, Mark first, Mark last) {
     for (Mark mark = first; mark < last; ++mark) {
         if (origins[mark].read == kNoSite) origins[mark] = origin;
-        if (origins[mark].read == origin.read && origins[mark].computed == origin.computed) return mark;
+        const Origin& held = origins[mark];
+        if (held.read == origin.read && held.computed == origin.computed && held.left_over == origin.left_over)
+            return mark;
     }
     return last;
 }
@@ -22,8 +24,11 @@ Mark after_use(Mark mark, Use use) {
     if (mark > highest_changed_by(use)) return mark;
     const Site site = current_site();
     if (use == Use::Copy) return mark_for({site, kNoSite}, 1, kLastCopied);
-    return mark_for({origins[mark].read == kNoSite ? site : origins[mark].read, site}, kLastCopied + 1, kLastComputed);
+    const Origin& from = origins[mark];
+    return mark_for({from.read == kNoSite ? site : from.read, site, from.left_over}, kLastCopied + 1, kLastComputed);
 }
+
+Mark left_over_mark() { return mark_for({current_site(), kNoSite, true}, 1, kLastCopied); }
 
 void note_undefined_use(Mark* marks, size_t count, Use use) {
     const Mark lowest = range_of(marks, count).lowest, limit = highest_changed_by(use);

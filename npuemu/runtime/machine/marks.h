@@ -44,9 +44,13 @@ inline void note_use(Mark* marks, size_t count, Use use) {
 // The call that read unwritten memory, and the call that computed with it, as far as a mark tells.
 struct Origin {
     Site read = kNoSite, computed = kNoSite;
+    bool left_over = false;  // `read` is then the call that used the memory as its scratch.
 };
 
 Origin origin_of(Mark mark);
+
+// The mark of what the current API call leaves in its scratch.
+Mark left_over_mark();
 
 struct MarkRange {
     Mark lowest, highest;

@@ -39,7 +39,8 @@ class Uninitialised : public Observer {
 
     static std::vector<Related> trail(Origin origin, Site site) {
         std::vector<Related> related;
-        if (origin.read != kNoSite && origin.read != site) related.push_back({origin.read, "first read here"});
+        if (origin.read != kNoSite && origin.read != site)
+            related.push_back({origin.read, origin.left_over ? "overwritten here" : "first read here"});
         if (origin.computed != kNoSite && origin.computed != origin.read)
             related.push_back({origin.computed, "computed with here"});
         return related;
@@ -50,11 +51,13 @@ class Uninitialised : public Observer {
         const MarkRange range = range_of(marks_of(access.data), access.bytes);
         if (!is_undefined(access.bytes > 8 ? range.highest : range.lowest) || !is_new(Rule::Uninitialized, access.site))
             return;
+        const Origin origin = origin_of(range.lowest);
         report(Rule::Uninitialized, Severity::Error, access.site,
                format("%s reads %s, %s", call_at(access.site), describe(access.data).c_str(),
                       range.lowest == kNeverWritten ? "which nothing has written"
+                      : origin.left_over            ? "whose value comes from memory that a call had used as scratch"
                                                     : "whose value comes from memory that nothing had written"),
-               trail(origin_of(range.lowest), access.site));
+               trail(origin, access.site));
     }
 
     // Copies work in whole blocks, so a block that is only partly written, and merely copied, is likely padding.
@@ -79,7 +82,9 @@ class Uninitialised : public Observer {
         std::vector<Related> related = trail(origin, site);
         if (stored != site && stored != kNoSite) related.push_back({stored, "the result is stored here"});
         report(Rule::Uninitialized, padding ? Severity::Warning : Severity::Error, site,
-               format("%s reads memory that nothing has written, and the value reaches a result: %s", call_at(site),
+               format("%s %s reaches a result: %s", call_at(site),
+                      origin.left_over ? "uses memory as scratch, and what it leaves there"
+                                       : "reads memory that nothing has written, and the value",
                       describe(address).c_str()),
                related);
     }

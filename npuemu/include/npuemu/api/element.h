@@ -1,6 +1,7 @@
 // What a tensor's type argument says: the element, its width, and how the tensor's shape is described.
 #pragma once
 
+#include "npuemu/api/data_format.h"
 #include "npuemu/api/modes.h"
 #include "npuemu/buffers.h"
 #include "npuemu/dialect.h"
@@ -72,8 +73,6 @@ constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
 
 constexpr int32_t K_MAX_DIM = 8;
-
-enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
 
 struct ShapeInfo {
     ShapeInfo() {}

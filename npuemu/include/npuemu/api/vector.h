@@ -1,6 +1,7 @@
 // The basic vector API, whose operands are tensors in UB.
 #pragma once
 
+#include "npuemu/advanced/namesakes.h"
 #include "npuemu/api/vector_arithmetic.h"
 #include "npuemu/api/vector_cast.h"
 #include "npuemu/api/vector_layout.h"

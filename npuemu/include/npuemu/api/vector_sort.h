@@ -35,14 +35,14 @@ template <typename T>
 void Sort32(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<uint32_t>& src1,
             const int32_t repeatTime) {
     using namespace npuemu::vec;
-    sort_records("Sort32", lanes(dst), lanes(src0), lanes(src1), repeatTime, false);
+    sort_records("Sort32", lanes(dst), lanes(src0), lanes(src1), repeatTime);
 }
 
 template <typename T, bool isFullSort>
 void Sort(const LocalTensor<T>& dst, const LocalTensor<T>& concat, const LocalTensor<uint32_t>& index,
-          LocalTensor<T>& /* tmp */, const int32_t repeatTime) {
+          LocalTensor<T>& tmp, const int32_t repeatTime) {
     using namespace npuemu::vec;
-    sort_records("Sort", lanes(dst), lanes(concat), lanes(index), repeatTime, isFullSort);
+    sort_records("Sort", lanes(dst), lanes(concat), lanes(index), repeatTime, isFullSort ? lanes(tmp) : Vector{});
 }
 
 template <typename T>

@@ -87,6 +87,10 @@ struct AscendCUtils {
     static void ResetMask() {
         if (isSetMask) AscendC::ResetMask();
     }
+    static void SetOverflow(uint64_t ctrlValue) {
+        uint64_t& control = npuemu::settings().control;
+        control = ctrlValue == 1 ? control | npuemu::Settings::kKeepInfNan : control & ~npuemu::Settings::kKeepInfNan;
+    }
 };
 
 }  // namespace AscendC
