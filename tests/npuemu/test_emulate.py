@@ -130,8 +130,8 @@ def test_a_build_error_is_the_users_fault_at_their_line(each_toolchain, tmp_path
 @pytest.mark.parametrize(
     ("line", "missing"),
     [
-        ("AscendC::Lgamma(local, local, COUNT);", "Lgamma"),
-        ("Lgamma(local, local, COUNT);", "Lgamma"),
+        ("AscendC::GetCubeObjConfig(local);", "GetCubeObjConfig"),
+        ("GetCubeObjConfig(local);", "GetCubeObjConfig"),
         ('#include "lib/matmul/matmul_tiling.h"', "lib/matmul/matmul_tiling.h"),
         ("struct Holder { void keep(aclrtNotify notify); };", "aclrtNotify"),
         ("aclrtLaunchCallback(nullptr);", "aclrtLaunchCallback"),

@@ -1,5 +1,5 @@
-// Choices under a mask of bytes or of bits, and sequences that are made from nothing.
-// Provides: SelectWithBytesMask SelectWithBytesMaskShapeInfo DropOut DropOutShapeInfo Arange ArithProgression
+// Choices under a mask of bytes or of bits, and random numbers.
+// Provides: SelectWithBytesMask SelectWithBytesMaskShapeInfo DropOut DropOutShapeInfo
 //   PhiloxRandom PhiloxRandomParams PhiloxKey PhiloxCounter
 #pragma once
 
@@ -42,16 +42,6 @@ NPUEMU_FORM(SelectWithBytesMask, T, const LocalTensor<T>&)
                  lanes(src), keepProb, dropOutMode);                                                           \
     }
 NPUEMU_BOTH_ROOMS(NPUEMU_FORM, DropOut)
-#undef NPUEMU_FORM
-
-#define NPUEMU_FORM(Name)                                                                              \
-    template <typename T>                                                                              \
-    void Name(const LocalTensor<T>& dst, const T firstValue, const T diffValue, const int32_t count) { \
-        using namespace npuemu::advanced;                                                              \
-        count_up(#Name, lanes(dst), scalar(firstValue), scalar(diffValue), count);                     \
-    }
-NPUEMU_FORM(Arange)
-NPUEMU_FORM(ArithProgression)
 #undef NPUEMU_FORM
 
 constexpr uint16_t PHILOX_KEY_SIZE = 2, PHILOX_COUNTER_SIZE = 4;

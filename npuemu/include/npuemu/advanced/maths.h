@@ -1,6 +1,6 @@
 // The advanced API's mathematical functions that both chips have.
 // Provides: Acos Acosh Asin Asinh Atan Atanh Cos Cosh Sin Sinh Tan Tanh Erf Erfc Lgamma Digamma Log Log2 Log10 Floor
-//   Round Trunc Frac Sign Fmod Power Xor ClampMax ClampMin AtanConfig CosConfig ErfConfig FmodConfig PowerConfig
+//   Trunc Frac Sign Fmod Power Xor ClampMax ClampMin AtanConfig CosConfig ErfConfig FmodConfig PowerConfig
 //   SinConfig TanhConfig
 #pragma once
 
@@ -74,7 +74,6 @@ NPUEMU_WITH_CONFIG(Tanh)
 NPUEMU_ONLY_COUNTED(Digamma)
 NPUEMU_ONLY_COUNTED(Floor)
 NPUEMU_ONLY_COUNTED(Lgamma)
-NPUEMU_ONLY_COUNTED(Round)
 NPUEMU_WITHOUT_BUFFER(Log)
 NPUEMU_WITHOUT_BUFFER(Log10)
 #undef NPUEMU_PLAIN

@@ -1,8 +1,8 @@
 // The elementwise calls that only A5 has: logic, tests of a number's class, choices and a few more functions.
 // Provides: BitwiseAnd BitwiseNot BitwiseOr BitwiseXor LogicalAnd LogicalAnds LogicalNot LogicalOr LogicalOrs
-//   LogicalXor IsFinite IsInf IsNan Clamp Where Fma Hypot Rint SinCos
+//   LogicalXor IsFinite IsInf IsNan Where Fma Hypot Rint SinCos
 //   BitwiseAndConfig BitwiseNotConfig BitwiseOrConfig BitwiseXorConfig LogicalAndConfig LogicalAndsConfig
-//   LogicalNotConfig LogicalOrConfig LogicalOrsConfig LogicalXorConfig IsInfConfig IsNanConfig ClampConfig FmaConfig
+//   LogicalNotConfig LogicalOrConfig LogicalOrsConfig LogicalXorConfig IsInfConfig IsNanConfig FmaConfig
 //   RintConfig SinCosConfig
 #pragma once
 
@@ -26,7 +26,6 @@ NPUEMU_REUSE_CONFIG(LogicalOr, LOGICAL_OR)
 NPUEMU_REUSE_CONFIG(LogicalXor, LOGICAL_XOR)
 NPUEMU_REUSE_CONFIG(IsInf, IS_INF)
 NPUEMU_REUSE_CONFIG(IsNan, IS_NAN)
-NPUEMU_REUSE_CONFIG(Clamp, CLAMP)
 NPUEMU_REUSE_CONFIG(Fma, FMA)
 NPUEMU_REUSE_CONFIG(Rint, RINT)
 NPUEMU_REUSE_CONFIG(SinCos, SINCOS)
@@ -130,12 +129,6 @@ NPUEMU_BOTH_ROOMS(NPUEMU_FORM, )
 #undef NPUEMU_FORM
 
 NPUEMU_FOUR_FORMS(NPUEMU_OF_TWO, src0, Hypot, NPUEMU_NOTHING, false)
-
-template <NPUEMU_CONFIGURED(Clamp, CLAMP), typename T, typename U, typename S>
-void Clamp(const LocalTensor<T>& dst, const LocalTensor<T>& src, const U& min, const S& max, const uint32_t count) {
-    using namespace npuemu::advanced;
-    clamp(count, lanes(dst), lanes(src), tensor_or_scalar<T>(min), tensor_or_scalar<T>(max));
-}
 
 template <typename T, typename U, typename S, typename V>
 void Where(const LocalTensor<T>& dst, const U& src0, const S& src1, const LocalTensor<V>& condition,
