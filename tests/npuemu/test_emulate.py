@@ -132,7 +132,7 @@ def test_a_build_error_is_the_users_fault_at_their_line(each_toolchain, tmp_path
     [
         ("AscendC::GetCubeObjConfig(local);", "GetCubeObjConfig"),
         ("GetCubeObjConfig(local);", "GetCubeObjConfig"),
-        ('#include "lib/matmul/matmul_tiling.h"', "lib/matmul/matmul_tiling.h"),
+        ('#include "lib/hccl/hccl.h"', "lib/hccl/hccl.h"),
         ("struct Holder { void keep(aclrtNotify notify); };", "aclrtNotify"),
         ("aclrtLaunchCallback(nullptr);", "aclrtLaunchCallback"),
     ],
