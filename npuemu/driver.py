@@ -168,11 +168,11 @@ class Driver:
         def build(translation: Translation) -> Path:
             prelude, rewritten = translation
             own = [*flags, *(self.simt_flags() if rewritten.has_simt else [])]
+            own += [*self.precompile(prelude, own), *_COMPILE]
             text = rewritten.text
             if catlass.includes_catlass(text):
                 own += [catlass.ZEROING] * (self.major_version() >= (16 if self.is_clang else 12))
                 text += catlass.OUTLIVE_DIVISION
-            own += [*self.precompile(prelude, own), *_COMPILE]
             return self.cached("objects", ".o", text, own)
 
         dialect = Options(arch, request.auto_sync, request.simt)

@@ -11,6 +11,7 @@ from npuemu.tokens import Source, user_regions
 # An index is never followed by a name.
 _SIDES = re.compile(r"\[ *(?:host *, *aicore|aicore *, *host|aicore|host) *\](?=\s*[A-Za-z_~#])")
 _ADDRESS_FIELD = re.compile(r"(?<=[.>])address_(?=\s*\.\s*(?:logicPos|bufferAddr|dataLen|bufferHandle)\b)")
+_WHOLE_ADDRESS = re.compile(r"(\bSetAddr\s*\([^;]*[.>])address_(?=\s*\))")
 _BF16 = re.compile(r"\b__bf16\b")
 _FOR_CLANG = re.compile(r"\btemplate\s*<\s*>|\)\s*=\s*default\b")
 _SPACE = re.compile(r"__npuemu_in_(\w+)__")
@@ -43,8 +44,9 @@ def accept_extensions(preprocessed: str, *, is_clang: bool) -> str:
     parts, done, needs_clang = [], 0, False
     for start, end in user_regions(preprocessed):
         own = _BF16.sub("bfloat16_t", _SIDES.sub(" ", preprocessed[start:end]))
+        own = _WHOLE_ADDRESS.sub(r"\1address_view_()", _ADDRESS_FIELD.sub("address_view_()", own))
         needs_clang |= not is_clang and bool(_FOR_CLANG.search(own))
-        parts += [preprocessed[done:start], _ADDRESS_FIELD.sub("address_view_()", own)]
+        parts += [preprocessed[done:start], own]
         done = end
     text = "".join([*parts, preprocessed[done:]])
     if not needs_clang and _TAKES_OFFSETS not in text:

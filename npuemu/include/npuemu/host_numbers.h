@@ -1,6 +1,12 @@
 // The arithmetic of the host's 16-bit floats, which rounds after each operation.
 #pragma once
 
+// The toolkit's headers bring these, and programs rely on that.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
 #include "npuemu/numbers.h"
 
 namespace npuemu {

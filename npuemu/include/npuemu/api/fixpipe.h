@@ -169,7 +169,7 @@ inline void fixpipe(const Operand& dst, const Operand& src, DType to, DType from
 #endif
     if (drain.layout == ResultLayout::Rows)
         drain.batch = {shape.ndNum, shape.srcNdStride * kBatchRows, shape.dstNdStride};
-    fixpipe(dst, src, drain, shape.deqScalar, factors);
+    fixpipe(dst, or_at_start("src", src, Space::L0C), drain, shape.deqScalar, factors);
 }
 
 #if __NPU_ARCH__ == 3510
@@ -194,7 +194,8 @@ void fixpipe(const Operand& dst, const Operand& src, DType to, DType from, Ascen
         drain.batch = {shape.params.dnNum, shape.params.srcNzMatrixStride, shape.params.dstDnMatrixStride};
         drain.src_row_stride = shape.params.srcNzC0Stride;
     }
-    fixpipe(dst, src, drain, shape.deqScalar, factors);
+    fixpipe(config.isToUB ? or_at_start("dst", dst, Space::UB) : dst, or_at_start("src", src, Space::L0C), drain,
+            shape.deqScalar, factors);
 }
 #endif
 
@@ -204,7 +205,7 @@ inline void copy_results(const Operand& dst, const Operand& src, DType to, DType
     if (on_cube() && (shape.reluPre > 1 || shape.clipReluPre != 0 || shape.eltWiseOp != 0))
         fault(Rule::UnsupportedOnTarget, "this chip has only the plain ReLU, and neither clipReluPre nor eltWiseOp");
     const int64_t pitch = shape.nz2ndEn ? shape.dstStride : int64_t{shape.dstStride} * kBlockBytes / size_of(to);
-    copy_results(dst, src,
+    copy_results(dst, or_at_start("src", src, Space::L0C),
                  {to, from, shape.nz2ndEn ? ResultLayout::Rows : ResultLayout::Fractals, shape.mSize, shape.nSize,
                   shape.srcStride, pitch, shape.quantPre, shape.reluPre != 0, shape.channelSplit, shape.unitFlag});
 }

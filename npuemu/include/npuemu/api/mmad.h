@@ -49,10 +49,10 @@ void mmad(ProductMode::Kind kind, const AscendC::LocalTensor<T>& dst, const Asce
     const bool reads_is_bias = !bias && kind != ProductMode::Kind::Sparse;
     const bool gemv = true, accumulate = !shape.cmatrixInitVal || (shape.isBias && reads_is_bias);
 #endif
-    issue_product(
-        {dst.operand_, fm.operand_, filter.operand_, kTypeOf<U>, kTypeOf<S>, shape.m, shape.n, shape.k, accumulate},
-        {kind, kTypeOf<T>, bias || shape.cmatrixSource, bias ? *bias : Operand{}, gemv, shape.kDirectionAlign,
-         shape.unitFlag});
+    const Operand result = or_at_start("dst", dst.operand_, Space::L0C);
+    issue_product({result, fm.operand_, filter.operand_, kTypeOf<U>, kTypeOf<S>, shape.m, shape.n, shape.k, accumulate},
+                  {kind, kTypeOf<T>, bias || shape.cmatrixSource, bias ? *bias : Operand{}, gemv, shape.kDirectionAlign,
+                   shape.unitFlag});
 }
 
 inline void set_cube_mode(uint64_t bit, bool on) { settings().control = (settings().control & ~bit) | (on ? bit : 0); }

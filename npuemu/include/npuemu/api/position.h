@@ -62,6 +62,15 @@ inline void require_space(const char* parameter, const Operand& operand, Space s
     }
 }
 
+// The card leaves such a tensor's address undefined, and kernels get by because it is often zero. The run goes on.
+inline Operand or_at_start(const char* parameter, const Operand& operand, Space space) {
+    const auto offset = reinterpret_cast<uintptr_t>(operand.data);
+    if (operand.begin || offset >> 32 || !on_cube()) return operand;
+    fault(Rule::Uninitialized, "%s is a tensor that was never given memory. The run takes it to start at %s offset 0",
+          parameter, name_of(space));
+    return at_address(reserve(space, 0, 0) + offset);
+}
+
 }  // namespace npuemu
 
 namespace AscendC {

@@ -59,6 +59,13 @@ struct TakenMutexes {
 // The hardware barrier of all vector cores, or of all cores.
 void meet_all(bool vectors_only, Pipe trigger, Pipe stalled);
 
+// A5's headers drop a flag between cores on a pipe that only the other kind of core has, so that both can share code.
+inline bool is_for_other_core(pipe_t pipe) {
+    const bool is_vectors = pipe == PIPE_V || pipe == PIPE_MTE3;
+    const bool is_cubes = pipe == PIPE_M || pipe == PIPE_MTE1 || pipe == PIPE_FIX;
+    return __NPU_ARCH__ == 3510 && (on_cube() ? is_vectors : is_cubes);
+}
+
 constexpr Pipe source_of(AscendC::HardEvent event) { return static_cast<Pipe>(static_cast<int>(event) / 8); }
 constexpr Pipe destination_of(AscendC::HardEvent event) { return static_cast<Pipe>(static_cast<int>(event) % 8); }
 
@@ -88,13 +95,13 @@ void PipeBarrier() {
 template <uint8_t modeId, pipe_t pipe>
 void CrossCoreSetFlag(uint16_t flagId) {
     npuemu::Call call("CrossCoreSetFlag");
-    npuemu::signal_cores(modeId, npuemu::pipe_of(pipe), flagId);
+    if (!npuemu::is_for_other_core(pipe)) npuemu::signal_cores(modeId, npuemu::pipe_of(pipe), flagId);
 }
 
 template <uint8_t modeId = 0, pipe_t pipe = PIPE_S>
 void CrossCoreWaitFlag(uint16_t flagId) {
     npuemu::Call call("CrossCoreWaitFlag");
-    npuemu::await_cores(modeId, npuemu::pipe_of(pipe), flagId);
+    if (!npuemu::is_for_other_core(pipe)) npuemu::await_cores(modeId, npuemu::pipe_of(pipe), flagId);
 }
 
 struct SyncAllConfig {

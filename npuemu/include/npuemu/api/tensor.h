@@ -1,6 +1,7 @@
 // LocalTensor, GlobalTensor and LocalMemAllocator.
 #pragma once
 
+#include "npuemu/api/address.h"
 #include "npuemu/api/element.h"
 #include "npuemu/api/layout.h"
 #include "npuemu/api/position.h"
@@ -8,55 +9,8 @@
 
 namespace AscendC {
 
-using TBufHandle = uint8_t*;
-using TTagType = int32_t;
-
-struct TBuffAddr {
-    uint32_t dataLen = 0, bufferAddr = 0;
-    TBufHandle bufferHandle = nullptr;
-    uint8_t logicPos = 0;
-};
-
 enum class CacheMode { CACHE_MODE_DISABLE = 0, CACHE_MODE_NORMAL = 1, CACHE_MODE_LAST = 2, CACHE_MODE_PERSISTENT = 4 };
 enum class CacheRwMode { READ = 1, WRITE = 2, RW = 3 };
-
-}  // namespace AscendC
-
-namespace npuemu {
-
-// A tensor's `address_`, whose fields kernels read and assign. npuemu/extensions.py turns each use into one of these.
-template <typename Tensor>
-struct AddressView {
-    template <auto Member>
-    struct Field {
-        using Value = std::remove_reference_t<decltype(AscendC::TBuffAddr().*Member)>;
-
-        operator Value() const { return tensor.whole_address_().*Member; }
-        // So that `static_cast<TPosition>(logicPos)` works.
-        template <typename Enum, typename = std::enable_if_t<std::is_enum_v<Enum>>>
-        explicit operator Enum() const {
-            return static_cast<Enum>(static_cast<Value>(*this));
-        }
-        void operator=(Value value) {
-            AscendC::TBuffAddr address = tensor.whole_address_();
-            address.*Member = value;
-            tensor.move_to_(address);
-        }
-        void operator=(const Field& other) { *this = static_cast<Value>(other); }
-        void operator+=(int64_t step) { *this = *this + step; }
-
-        Tensor& tensor;
-    };
-
-    Field<&AscendC::TBuffAddr::dataLen> dataLen;
-    Field<&AscendC::TBuffAddr::bufferAddr> bufferAddr;
-    Field<&AscendC::TBuffAddr::bufferHandle> bufferHandle;
-    Field<&AscendC::TBuffAddr::logicPos> logicPos;
-};
-
-}  // namespace npuemu
-
-namespace AscendC {
 
 template <typename T>
 class LocalTensor : public npuemu::Described<T> {
@@ -96,6 +50,11 @@ public:
         place(static_cast<TPosition>(address.logicPos), address.bufferAddr, address.dataLen);
         if (address.dataLen == 0) operand_.end = nullptr;
         buffer_ = reinterpret_cast<npuemu::Buffer*>(address.bufferHandle);
+    }
+    template <typename Other>
+    void SetAddr(const npuemu::AddressView<Other>& address) {
+        const Other& other = address.dataLen.tensor;
+        operand_ = other.operand_, buffer_ = other.buffer_, bytes_ = other.bytes_, position_ = other.position_;
     }
     void InitBuffer(const uint32_t bufferOffset, const uint32_t bufferSize) {
         const uint32_t bytes = npuemu::element_bytes<T>(bufferSize);
@@ -264,7 +223,10 @@ public:
 
     // The emulator's own. The card ignores a global tensor's size, so only its allocation bounds an access.
     static constexpr uint64_t kNoSize = ~0ULL;
-    npuemu::Operand operand_;
+    union {
+        npuemu::Operand operand_ = {};
+        npuemu::GlobalAddress<PrimType> address_;
+    };
     uint64_t size_ = kNoSize;
 };
 

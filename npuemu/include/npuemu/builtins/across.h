@@ -119,7 +119,7 @@ void vgatherb(T* dst, uint32_t* offsets, uint32_t base, uint16_t dst_repeat, uin
 
 template <typename T>
 void vbitsort(T* dst, T* scores, uint32_t* indices, uint8_t repeat) {
-    vec::sort_records("vbitsort", raw::lanes(dst), raw::lanes(scores), raw::lanes(indices), repeat, false);
+    vec::sort_records("vbitsort", raw::lanes(dst), raw::lanes(scores), raw::lanes(indices), repeat);
 }
 #else
 #define NPUEMU_REDUCE(name, ...) NPUEMU_ONLY_ON_REGISTERS(name)
