@@ -11,6 +11,8 @@ vec::Vector lanes_at(const char* parameter, T* pointer, int64_t block_stride = 1
     return {vec::Vector::Kind::Tensor, kType<T>, in(Space::UB, parameter, pointer), block_stride, repeat_stride};
 }
 
+inline int64_t spelled_out(int64_t stride) { return stride == vec::Vector::kDense ? kVectorBlocks : stride; }
+
 // These calls never set the mask for themselves.
 inline vec::Sweep under_mask(int64_t repeats) { return {0, repeats, false}; }
 
@@ -35,6 +37,8 @@ constexpr int64_t dst_repeat = vec::Vector::kDense, src_repeat = dst_repeat, src
 
 #define NPUEMU_C_LANES(parameter) lanes_at(#parameter, parameter)
 #define NPUEMU_C_STRIDED(parameter) lanes_at(#parameter, parameter, parameter##_block, parameter##_repeat)
+// For an operation that takes its strides only as numbers.
+#define NPUEMU_C_SPELLED(parameter) lanes_at(#parameter, parameter, parameter##_block, spelled_out(parameter##_repeat))
 
 #define NPUEMU_C_STRIDES_OF_TWO \
     (uint8_t repeat, uint16_t dst_block, uint16_t src_block, uint16_t dst_repeat, uint16_t src_repeat)

@@ -41,7 +41,7 @@ namespace calls {
 
 // clang-format off
 NPUEMU_C_SYNCED(NPUEMU_OF(kFloats), Vector, asc_bitsort, (T* dst, T* src0, uint32_t* src1, int32_t repeat),
-                vec::sort_records(kCall, NPUEMU_C_LANES(dst), NPUEMU_C_LANES(src0), NPUEMU_C_LANES(src1), repeat, false))
+                vec::sort_records(kCall, NPUEMU_C_LANES(dst), NPUEMU_C_LANES(src0), NPUEMU_C_LANES(src1), repeat))
 NPUEMU_C_SYNCED(NPUEMU_OF(kFloats), Vector, asc_mrgsort4,
                 (T* dst, T** src, uint8_t repeat, uint16_t length0, uint16_t length1, uint16_t length2, uint16_t length3,
                  bool stops_early, uint8_t valid_bit),
@@ -68,7 +68,7 @@ NPUEMU_C_SYNCED(NPUEMU_PLAIN, Vector, asc_transto5hd_b8, (NPUEMU_C_LISTS, bool d
 NPUEMU_C_CALL(NPUEMU_PLAIN, Vector, asc_get_vms4_sr, (uint16_t* sorted_num),
               for (int list = 0; list < vec::kMergedLists; ++list) sorted_num[list] = vec::records_merged(list))
 NPUEMU_C_SWEPT(NPUEMU_OF(k16 | k32), asc_copy, (T* dst, T* src), NPUEMU_C_STRIDES_OF_TWO,
-               vec::copy_lanes(under_mask(repeat), NPUEMU_C_STRIDED(dst), NPUEMU_C_STRIDED(src)))
+               vec::copy_lanes(under_mask(repeat), NPUEMU_C_SPELLED(dst), NPUEMU_C_SPELLED(src)))
 NPUEMU_C_SYNCED(NPUEMU_OF(of<uint16_t, uint32_t>), Vector, asc_brcb,
                 (T* dst, T* src, uint16_t dst_block, uint16_t dst_repeat, uint8_t repeat),
                 vec::spread_to_blocks(NPUEMU_C_STRIDED(dst), NPUEMU_C_LANES(src), repeat))

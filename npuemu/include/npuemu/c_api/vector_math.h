@@ -133,7 +133,7 @@ NPUEMU_C_SWEPT(NPUEMU_OF(kFloats), asc_select, (T* dst, T* src0, T* src1), NPUEM
     NPUEMU_C_SWEPT(NPUEMU_OF(kFloats), name, (T* dst, T* src),                                                    \
                    (uint8_t repeat, uint16_t dst_step, uint16_t src_block, uint16_t src_repeat),                  \
                    vec::reduce_spans(kCall, vec::Fold::fold, vec::Span::span, under_mask(repeat), NPUEMU_C_LANES(dst), \
-                                     dst_step, NPUEMU_C_STRIDED(src), vec::Outputs::outputs))
+                                     dst_step, NPUEMU_C_SPELLED(src), vec::Outputs::outputs))
 #define NPUEMU_C_EXTREMES(name, fold)                                            \
     NPUEMU_C_REDUCE(asc_datablock_reduce_##name, fold, Block, Value)             \
     NPUEMU_C_REDUCE(asc_repeat_reduce_##name##_value_index, fold, Repeat, ValueIndex) \

@@ -75,7 +75,12 @@ c_api::Side side_of(const Shape& shape, const Stride& stride) {
 template <typename Engine, typename Layout>
 c_api::Matrices matrices_of(const Te::BaseTensor<Engine, Layout>& tensor) {
     using Tag = Te::GetLayoutPattern<Layout>;
-    c_api::Matrices erased{tensor.Data().Get(), dtype_of<typename Engine::valueType>(), Pattern::Unknown, {}, {}};
+    c_api::Matrices erased{tensor.Data().Get(),
+                           Engine::iterator::kSpace,
+                           dtype_of<typename Engine::valueType>(),
+                           Pattern::Unknown,
+                           {},
+                           {}};
     if constexpr (!std::is_same_v<Tag, ignore_t>) {
         const auto take = [&](const auto& shape, const auto& stride) {
             erased.pattern = Tag::kKind;

@@ -21,12 +21,12 @@ NPUEMU_INT(256) NPUEMU_INT(512) NPUEMU_INT(1024) NPUEMU_INT(2048) NPUEMU_INT(409
     constexpr Name<T, More...> Make##Name(const T& first, const More&... more) { return {first, more...}; }
 NPUEMU_TREE(Shape) NPUEMU_TREE(Stride) NPUEMU_TREE(Coord) NPUEMU_TREE(Tile)
 #undef NPUEMU_TREE
-    // clang-format on
 
-    template <typename T, typename Extents, typename Steps>
-    constexpr auto Crd2Idx(const T& coord, const Extents& shape, const Steps& stride) {
+template <typename T, typename Extents, typename Steps>
+constexpr auto Crd2Idx(const T& coord, const Extents& shape, const Steps& stride) {
     return npuemu::trees::offset_at(coord, shape, stride);
 }
+// clang-format on
 
 // `Info` is a tuple of a pattern and a trait, if the layout was made with them.
 template <typename T, typename U, typename Info = Std::ignore_t>

@@ -17,6 +17,7 @@ struct Side {
 
 struct Matrices {
     const volatile void* data;
+    Space memory;  // Host, if the tensor's type does not say.
     DType type;
     Pattern pattern;
     Side rows, columns;

@@ -173,7 +173,7 @@ constexpr auto MakeFrameLayout(const Rows& rows, const Columns& columns) {
     using namespace npuemu::trees;
     using Trait = typename TraitOf<LayoutPattern, TraitType>::type;
     constexpr Int<Trait::C0_ELEMENT> c0;
-    static_assert(LayoutPattern::kC0 != 2 || LayoutPattern::kKind == Pattern::ScaleBDN || c0 == 2,
+    static_assert(LayoutPattern::kC0 != 2 || std::is_same_v<LayoutPattern, ScaleBDNLayoutPtn> || c0 == 2,
                   "the layouts of MX scales have a C0 of 2");
     const auto parts = frame<LayoutPattern::kKind, LayoutPattern::kNested>(c0, rows, columns);
     return MakePatternLayout<LayoutPattern, Trait>(get<0>(parts), get<1>(parts));

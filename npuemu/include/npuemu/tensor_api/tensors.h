@@ -11,10 +11,23 @@ enum class CacheMode : uint8_t { CACHE_MODE_NORMAL, CACHE_MODE_DISABLE = 4, CACH
 // The vendor's compiler finds a pointer's memory in its type. Here such a pointer is INVALID, and a copy finds its
 // memory by its address.
 namespace Location {
-// clang-format off
-struct INVALID {}; struct GM {}; struct UB {}; struct L1 {}; struct L0A {}; struct L0B {}; struct L0C {};
-struct L0ScaleA {}; struct L0ScaleB {}; struct BIAS {}; struct FIXBUF {}; struct SSBUF {};
-// clang-format on
+#define NPUEMU_LOCATION(Name, space)                                  \
+    struct Name {                                                     \
+        static constexpr npuemu::Space kSpace = npuemu::Space::space; \
+    };
+NPUEMU_LOCATION(INVALID, Host)
+NPUEMU_LOCATION(GM, GM)
+NPUEMU_LOCATION(UB, UB)
+NPUEMU_LOCATION(L1, L1)
+NPUEMU_LOCATION(L0A, L0A)
+NPUEMU_LOCATION(L0B, L0B)
+NPUEMU_LOCATION(L0C, L0C)
+NPUEMU_LOCATION(L0ScaleA, L0A)
+NPUEMU_LOCATION(L0ScaleB, L0B)
+NPUEMU_LOCATION(BIAS, Bias)
+NPUEMU_LOCATION(FIXBUF, Fixpipe)
+NPUEMU_LOCATION(SSBUF, Scratch)
+#undef NPUEMU_LOCATION
 }  // namespace Location
 
 template <typename Hardware, typename Pointer>
@@ -23,6 +36,7 @@ struct HardwareMemPtr {
     using elementType = std::remove_pointer_t<Pointer>;
     using valueType = std::remove_cv_t<elementType>;
     using reference = elementType&;
+    static constexpr npuemu::Space kSpace = Hardware::kSpace;
 
     constexpr HardwareMemPtr(Pointer pointer = {}) : pointer_(pointer) {}
 

@@ -87,6 +87,13 @@ void require_known(const Matrices& tensor) {
     if (tensor.pattern == P::Unknown) not_modelled("a layout whose pattern is neither named nor plain from its type");
 }
 
+// An offset is valid in any memory, so only the tensor's type can show that it is the wrong one.
+void require_memory(const char* parameter, const Matrices& tensor, Space space) {
+    if (tensor.memory == Space::Host || tensor.memory == space) return;
+    fatal(Rule::UnsupportedOnTarget, "%s must point into %s, and points into %s", parameter, npuemu::name_of(space),
+          npuemu::name_of(tensor.memory));
+}
+
 void require_pattern(const char* parameter, const Matrices& tensor, Pattern pattern) {
     require_known(tensor);
     if (tensor.pattern == pattern) return;
@@ -216,6 +223,7 @@ void out_of_l0c(const Matrix& dst, const Matrix& src, const Stages& stages, int6
     if (stages.factor) registers.factor = *stages.factor, registers.has_factor = true;
     if (stages.factors) {
         if (stages.factors->type != DType::U64) fatal(Rule::UnsupportedOnTarget, "quant must hold uint64_t");
+        require_memory("quant", *stages.factors, Space::L1);
         // The factors are read where they lie. The card stages them in the Fixpipe buffer, and waits for that.
         set_factors(Matrix{*stages.factors, in(Space::L1, "quant", stages.factors->data)}[index].operand);
     }
@@ -258,6 +266,8 @@ void check_types(Path path, const Matrices& dst, const Matrices& src) {
 void copy_matrices(Path path, const Matrices& dst, const Matrices& src, const Stages& stages) {
     const Route& route = kRoutes[static_cast<int>(path)];
     if (on_cube() != route.on_cube) return;
+    require_memory("dst", dst, route.to);
+    require_memory("src", src, route.from);
     require_known(dst);
     require_known(src);
     const bool drains = path >= Path::L0C2GM, turns = !drains && is_transposed(dst.pattern);
@@ -304,6 +314,9 @@ void multiply_matrices(const Matrices& c, const Matrices& a, const Matrices& b, 
     require_pattern("dst", c, P::NZ);
     require_pattern("fm", a, P::NZ);
     require_pattern("filter", b, P::ZN);
+    require_memory("dst", c, Space::L0C);
+    require_memory("fm", a, Space::L0A);
+    require_memory("filter", b, Space::L0B);
     require_fractals("dst", c, kFractalRows);
     require_fractals("fm", a);
     require_fractals("filter", b);
@@ -313,7 +326,8 @@ void multiply_matrices(const Matrices& c, const Matrices& a, const Matrices& b, 
         if (bias->type != c.type)
             fatal(Rule::UnsupportedOnTarget, "bias must hold %s, as dst does", npuemu::name_of(c.type));
         product.accumulate = true;
-        mode.from_bias = space_of(const_cast<const void*>(bias->data)) != Space::L0C;
+        mode.from_bias = bias->memory != Space::L0C && space_of(const_cast<const void*>(bias->data)) != Space::L0C;
+        if (mode.from_bias) require_memory("bias", *bias, Space::Bias);
         if (mode.from_bias) mode.bias = in(Space::Bias, "bias", bias->data);
         if (!mode.from_bias && bias->data != c.data) not_modelled("a bias in L0C that is not dst itself");
     }
