@@ -17,7 +17,7 @@ _NO_SUCH_FORM = re.compile(
 _A5_NAMESPACES = ("Reg", "MicroAPI", "Simt")
 # The runtime's other calls come from headers that the catalogue does not cover.
 _RUNTIME_NAME = re.compile(r"acl[a-z]*[A-Z]\w+|ACL_\w+")
-_LIBRARY_SYMBOL = re.compile(r"undefined reference to [`']((?:aclnn|aclrtlaunch_|torch::|at::)[\w:]+)")
+_LIBRARY_SYMBOL = re.compile(r"undefined reference to [`']((?:acl|[AD]log|rt[A-Z]|torch::|at::)[\w:]+)")
 
 
 def _gap(error: Error, name: str, what: str) -> NotChecked:
@@ -80,6 +80,6 @@ def read_failure(output: str, tree: Tree, target: str, project: Path | None = No
     certain = takewhile(lambda pair: pair[0] not in first_gap, judged)
     findings = [each for _, each in certain if isinstance(each, Finding)]
     if any((known := look_up(name)) and known.family == "matmul" for name in gaps):
-        # Its header declares much that the catalogue does not list.
+        # Code that reaches into Matmul's parts meets much that the catalogue does not list.
         findings = [finding for finding in findings if finding.rule != Rule.BUILD]
     return Verdict(findings=tuple(findings[:MOST_ERRORS]), not_checked=tuple(reversed(gaps.values()))[:MOST_ERRORS])

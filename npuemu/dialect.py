@@ -16,9 +16,15 @@ from npuemu.tokens import MARKER, Source
 _QUALIFIERS = ("__global__", "__mix__", "__cube__", "__vector__")
 _BOUNDS = ("__launch_bounds__", "__maxnreg__")
 _UNROLL = re.compile(r"^#pragma (nounroll|unroll|GCC unroll|clang loop).*", re.MULTILINE)
+# `[aicore]`, `[host]` or both, which some sources define `__aicore__` to be. A declaration follows, unlike a subscript
+# or a lambda's capture. The macro then reaches our own headers too.
+_PLACE_ATTRIBUTE = re.compile(
+    r"\[ *(?:aicore|host)(?: *, *(?:aicore|host))? *\](?=(?:\s|(?<=\n)#.*)*(?!mutable\b|and\b|or\b)[A-Za-z_~])"
+)
 _TYPE_MACRO = "__npuemu_kernel_type__"
 # `ascendc_library` with HAVE_WORKSPACE. Its argument counts from a kernel's last parameter to the workspace.
 _WORKSPACE_MARK = "__npuemu_workspace__"
+_WORKSPACE_QUALIFIER = "__kfc_workspace__"
 
 # Cube cores, vector cores, and whether the type is a MIX one.
 _KERNEL_TYPES = {
@@ -31,7 +37,9 @@ _KERNEL_TYPES = {
     "KERNEL_TYPE_MIX_AIC_1_1": "1, 1, true",
     "KERNEL_TYPE_MIX_AIC_1_2": "1, 2, true",
 }
-_CUBE_WORDS = {"Mmad", "LoadData", "Fixpipe", "A1", "B1", "CO1"}
+_CUBE_WORDS = {"Mmad", "LoadData", "Fixpipe", "A1", "B1", "CO1", "Matmul", "MatmulImpl"}
+# What REGIST_MATMUL_OBJ declares unless ASCENDC_CUBE_ONLY is defined.
+_MATMUL_SESSION = "npuemu_session"
 _VECTOR_WORDS = {"VECIN", "VECOUT", "VECCALC", "asc_vf_call", "VF_CALL", "UB", "__npuemu_in_UB__"}
 
 
@@ -106,7 +114,7 @@ def _is_pure_simt(source: Source, launches: list[range]) -> bool:
 def _deduced_type(source: Source, options: Options) -> str:
     """With no qualifier, the vendor's compiler decides from the instructions that the kernel uses."""
     words = set(source.words)
-    if options.twin:
+    if options.twin or _MATMUL_SESSION in words:
         return "1, 2, true"
     if not words & _CUBE_WORDS:
         return "0, 1, true"
@@ -188,13 +196,15 @@ def _rewrite_kernel(source: Source, entry: _Entry, options: Options, is_simt: bo
 
 
 def _offset_workspaces(source: Source, kernels: list[_Entry]) -> None:
-    if _WORKSPACE_MARK not in source.words:
-        return
-    mark = source.words.index(_WORKSPACE_MARK)
-    from_end = int(source.words[mark + 2])
-    source.take(mark, mark + 3)
+    from_end = 0
+    if _WORKSPACE_MARK in source.words:
+        mark = source.words.index(_WORKSPACE_MARK)
+        from_end = int(source.words[mark + 2])
+        source.take(mark, mark + 3)
     for kernel in kernels:
-        for part in source.split(kernel.parameters + 1, source.closer(kernel.parameters))[-from_end:][:1]:
+        parts = source.split(kernel.parameters + 1, source.closer(kernel.parameters))
+        marked = [part for part in parts if _WORKSPACE_QUALIFIER in source.words[part.start : part.stop]]
+        for part in (marked or (parts[-from_end:] if from_end else []))[:1]:
             if len(part) > 1 and source.words[part.stop - 1].isidentifier():
                 source.edited[kernel.body] += f" ::npuemu::skip_system_workspace({source.words[part.stop - 1]});"
 
@@ -208,7 +218,7 @@ def _scope_vector_functions(source: Source) -> None:
 
 def rewrite(preprocessed: str, options: Options) -> Rewritten:
     # Unrolling is the vendor compiler's business, and marks may come between the pragma and its loop.
-    source = Source(_UNROLL.sub("", preprocessed))
+    source = Source(_UNROLL.sub("", _PLACE_ATTRIBUTE.sub("", preprocessed)))
     launches = _launches(source)
     is_pure = options.simt or _is_pure_simt(source, launches)
     has_simt = is_pure or not {"__simt_vf__", "threadIdx"}.isdisjoint(source.words)
@@ -230,7 +240,7 @@ def rewrite(preprocessed: str, options: Options) -> Rewritten:
         if entry.is_kernel:
             cores.add(_rewrite_kernel(source, entry, options, is_pure))
     builtins = "using namespace ::npuemu::simt::builtins;\n" if has_simt else ""
-    text = builtins + without_spaces(source.render())
+    text = builtins + without_spaces(source.render()).replace(_WORKSPACE_QUALIFIER, "")
     if options.unmodelled and not cores:
         # Kernels in other files may call this one, so the program stops as it starts.
         text += f'static const int __npuemu_gap = (::npuemu::not_modelled("{options.unmodelled}"), 0);\n'
@@ -254,4 +264,4 @@ def split_prelude(preprocessed: str, headers: tuple[str, ...]) -> tuple[str, str
                 # The file that included it goes on, though it no longer returns from an include.
                 rest.append(marker[0][: marker.start(2) - marker.start()] + " 3" * ("3" in flags) + "\n")
                 done = marker.end()
-    return without_spaces("".join(prelude)), "".join([*rest, preprocessed[done:]])
+    return _PLACE_ATTRIBUTE.sub("", without_spaces("".join(prelude))), "".join([*rest, preprocessed[done:]])

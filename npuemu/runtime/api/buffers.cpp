@@ -8,6 +8,7 @@
 
 #include "machine/chip.h"
 #include "machine/core.h"
+#include "machine/relay.h"
 #include "machine/report.h"
 #include "machine/tenants.h"
 #include "machine/variables.h"
@@ -22,6 +23,8 @@ struct Ledger {
     void* owner = nullptr;
     uint32_t next[kOnChipSpaces] = {};
     uint32_t shared_l1 = 0;  // Bytes that TSCM queues take from the top of L1.
+    uint32_t shared_start[kOnChipSpaces] = {};
+    uint32_t shared_spaces = 0;  // A bit for each memory in which Matmul has a start.
     uint32_t used = 0, mutexes = 0;
     uint8_t events[kPipes][kPipes] = {};
     Buffer buffers[kMostBuffers];
@@ -34,7 +37,7 @@ uint8_t& events_of(Handover pipes) { return ledger().events[static_cast<int>(pip
 void clear(Ledger& books) {
     std::memset(books.next, 0, sizeof books.next);
     std::memset(books.events, 0, sizeof books.events);
-    books.shared_l1 = books.used = books.mutexes = 0;
+    books.shared_l1 = books.shared_spaces = books.used = books.mutexes = 0;
     // TPipe keeps three of these for Matmul.
     if (on_cube()) events_of({Pipe::M, Pipe::MTE1}) = 0b111;
 }
@@ -43,7 +46,7 @@ uint32_t take(Space space, uint64_t bytes) {
     if (space >= Space::Scratch) not_modelled("a buffer in global memory");
     Ledger& books = ledger();
     uint32_t& next = books.next[static_cast<int>(space)];
-    const uint32_t room = capacity_of(space) - (space == Space::L1 ? books.shared_l1 : 0);
+    const uint32_t room = room_in(space);
     if (next + bytes > room) {
         fatal(Rule::Capacity, "it asks for %lu bytes of %s, which holds %u, and earlier buffers have taken %u", bytes,
               name_of(space), room, next);
@@ -165,6 +168,20 @@ Buffer* cut_shared_l1(uint32_t count, uint32_t bytes, bool per_block) {
     books.shared_l1 += total;
     const uint32_t offset = capacity_of(Space::L1) - books.shared_l1 + (per_block ? 0 : identity().sub_block * share);
     return lay_out(take_slots(count), Space::L1, offset, count, whole);
+}
+
+uint32_t room_in(Space space) { return capacity_of(space) - (space == Space::L1 ? ledger().shared_l1 : 0); }
+
+// L0A, L0B and the bias table are Matmul's from their first byte, whatever the kernel has taken.
+uint32_t share_buffers(Space space, uint32_t bytes) {
+    Ledger& books = ledger();
+    const int index = static_cast<int>(space);
+    if (!(books.shared_spaces >> index & 1))
+        books.shared_start[index] = space == Space::L1 || space == Space::L0C ? books.next[index] : 0;
+    books.shared_spaces |= 1 << index;
+    const uint64_t end = books.shared_start[index] + round_up(bytes, kBlockBytes);
+    books.next[index] = std::max<uint32_t>(books.next[index], std::min<uint64_t>(end, room_in(space)));
+    return books.shared_start[index];
 }
 
 Pool cut_pool(Space space, uint32_t bytes, uint32_t buffers) {

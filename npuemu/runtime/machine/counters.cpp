@@ -5,6 +5,7 @@
 
 #include "machine/chip.h"
 #include "machine/launch.h"
+#include "machine/relay.h"
 #include "machine/report.h"
 
 namespace npuemu {
@@ -79,12 +80,28 @@ Counter* counter_between(uint32_t mode, uint32_t id, const std::vector<uint32_t>
     return &counter;
 }
 
+struct Reserved {
+    uint32_t ids = 0;
+    bool in_mode_4 = false;
+};
+
+// Mode 4 has counters of its own, so an id does harm only in the kind of mode that Matmul uses.
+void check_reserved(uint32_t mode, uint32_t id) {
+    const Reserved& reserved = core_state<Reserved>();
+    if (!(reserved.ids >> id % kIds & 1) || !is_new(Rule::Race, current_site())) return;
+    report(Rule::Race, reserved.in_mode_4 == (mode == kOnePeer) ? Severity::Error : Severity::Warning, current_site(),
+           format("%s: flag %u is one that Matmul uses between the cores, so either can take the other's signal. N "
+                  "Matmul objects occupy ids 0 to 2N-1: use a higher one",
+                  call_at(current_site()), id));
+}
+
 void check_call(const Core& core, uint32_t mode, Pipe pipe, uint32_t id) {
     if (mode != kAllCores && mode != kSiblings && mode != kCubeAndVectors && !(mode == kOnePeer && chip().is_a5())) {
         fatal(Rule::UnsupportedOnTarget, "this target has no mode %u", mode);
     }
     if (mode == kOnePeer && running_kernel().vectors != 2)
         fatal(Rule::UnsupportedOnTarget, "mode 4 needs __mix__(1, 2)");
+    check_reserved(mode, id);
     if (mode == kOnePeer) require_range("flagId", id, 0, (core.identity.is_cube ? 2 : 1) * kIds - 1);
     if (pipe == Pipe::All || !core.has(pipe)) {
         fatal(Rule::UnsupportedOnTarget, "%s cannot put a flag on PIPE_%s", name_of(core).c_str(), name_of(pipe));
@@ -129,6 +146,8 @@ void spend(Counter& counter, Core& core, Pipe pipe) {
 }
 
 }  // namespace
+
+void reserve_flags(uint32_t ids, bool in_mode_4) { core_state<Reserved>() = {ids, in_mode_4}; }
 
 static void signal(uint32_t mode, Pipe pipe, uint32_t id) {
     Core& core = running_core();
