@@ -7,6 +7,7 @@ from pathlib import Path
 from kb.catalogue import look_up, vendor_headers
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict
 from npuemu import operator_gaps, torch_gaps
+from npuemu.clang_only import excuse_what_needs_clang
 from npuemu.messages import MOST_ERRORS, Error, cmake_errors, compiler_errors, missing_header, scopes, undeclared
 from npuemu.places import Tree
 
@@ -70,7 +71,7 @@ def read_failure(output: str, tree: Tree, target: str, project: Path | None = No
     if not errors:
         linker = [row for row in output.splitlines() if re.search("undefined|multiple definition|cannot find", row)]
         text = "\n".join(linker[:MOST_ERRORS]) or output[-2000:].strip() or "the build failed with no message"
-        if re.search("No space left on device|internal compiler error|out of memory", output):
+        if re.search("No space left on device|internal compiler error|frontend command failed|out of memory", output):
             return Verdict(not_checked=(NotChecked(check="build", reason=f"the compiler could not finish: {text}"),))
         errors = [Error(text, None)]
     judged = [(error.place, _judge(error, target)) for error in errors]
@@ -82,4 +83,5 @@ def read_failure(output: str, tree: Tree, target: str, project: Path | None = No
     if any((known := look_up(name)) and known.family == "matmul" for name in gaps):
         # Code that reaches into Matmul's parts meets much that the catalogue does not list.
         findings = [finding for finding in findings if finding.rule != Rule.BUILD]
-    return Verdict(findings=tuple(findings[:MOST_ERRORS]), not_checked=tuple(reversed(gaps.values()))[:MOST_ERRORS])
+    verdict = Verdict(findings=tuple(findings[:MOST_ERRORS]), not_checked=tuple(reversed(gaps.values()))[:MOST_ERRORS])
+    return excuse_what_needs_clang(verdict, output)

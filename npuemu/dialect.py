@@ -10,6 +10,7 @@ from typing import Literal
 
 from npuemu.arguments import note_arguments
 from npuemu.convergence import mark_places
+from npuemu.loop_turns import pass_loop_turns
 from npuemu.storage import place_variables, without_spaces
 from npuemu.tokens import MARKER, Source
 
@@ -227,6 +228,7 @@ def rewrite(preprocessed: str, options: Options) -> Rewritten:
     starts = (*_QUALIFIERS, *_BOUNDS, "__simt_vf__")
     entries = [_read_entry(source, at) for at, word in enumerate(source.words) if word in starts and source.edited[at]]
     _scope_vector_functions(source)
+    pass_loop_turns(source)
     place_variables(source)
     if has_simt:
         mark_places(source, {entry.name for entry in entries})

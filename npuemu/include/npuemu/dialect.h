@@ -40,7 +40,6 @@
 #define __callee__
 #define __host_aicore__
 #define __no_simd_vf_fusion__
-#define __kfc_workspace__
 #define __inout_pipe__(...)
 #define __in_pipe__(...)
 #define __out_pipe__(...)

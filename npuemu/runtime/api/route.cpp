@@ -3,6 +3,7 @@
 #include "machine/chip.h"
 #include "machine/core.h"
 #include "machine/memory.h"
+#include "machine/relay.h"
 
 namespace npuemu {
 namespace {
@@ -25,11 +26,17 @@ std::optional<Pipe> route(const Operand& dst, const Operand& src) {
     if (from == Space::GM && to == Space::UB) return Pipe::MTE2;
     if (from == Space::UB && to == Space::GM) return Pipe::MTE3;
     if (from == Space::UB && to == Space::UB) return Pipe::V;
+    if (to == Space::L1 && (from == Space::GM || from == Space::UB) && relay_to_l1(from == Space::UB))
+        return Pipe::MTE3;
     if (from == Space::GM && to == Space::L1) return on(true, Pipe::MTE2);
     if (from == Space::L1 && to == Space::Bias) return on(true, Pipe::MTE1);
     if (from == Space::L1 && to == Space::Fixpipe) return on(true, Pipe::FIX);
     if (from == Space::UB && to == Space::L1) {
-        if (!chip().is_a5()) not_modelled("UB to L1 on A3, which goes through Matmul's workspace");
+        if (!chip().is_a5()) {
+            fatal(Rule::UnsupportedOnTarget,
+                  "A3 has no path from UB to L1, and asks the cube core that serves Matmul to make this copy. Call "
+                  "REGIST_MATMUL_OBJ first, or go through global memory");
+        }
         if (running_kernel().cubes == 0) {
             fatal(Rule::UnsupportedOnTarget, "a kernel without a cube core has no L1 to copy to. Make it a MIX kernel");
         }

@@ -6,9 +6,6 @@
 
 #define GM_ADDR uint8_t*
 
-// npuemu/dialect.py reads this from a kernel's parameters.
-#undef __kfc_workspace__
-
 // The card compiles a kernel once for each kind of core. Here one compilation serves both, and asks at run time.
 #define ASCEND_IS_AIC (::npuemu::on_cube())
 #define ASCEND_IS_AIV (!::npuemu::on_cube())
