@@ -248,7 +248,7 @@ PROJECT = {
     """,
     "shift/op_kernel/unused.cpp": """
         #include "lib/matmul_intf.h"
-        extern "C" __global__ __aicore__ void unused(GM_ADDR x) { matmul::Matmul<half> product; }
+        extern "C" __global__ __aicore__ void unused(GM_ADDR x) { matmul::Hccl<> group; }
     """,
     "shift/op_host/shift.cpp": """
         #include <ATen/ATen.h>
@@ -363,10 +363,10 @@ def test_an_entry_answers_to_the_names_of_its_function_and_its_kernel(tmp_path):
     assert entries(tmp_path, {"op.asc": KERNEL + source})["op"].aliases == ("again", "f", "kernel")
 
 
-def test_high_level_matmul_is_unchecked_only_where_it_is_used(box, tmp_path):
-    source = '#include <torch/all.h>\n#include "lib/matmul_intf.h"\nvoid op(at::Tensor) { matmul::Matmul<half> mm; }\n'
+def test_a_call_that_is_not_modelled_is_unchecked_only_where_it_is_used(box, tmp_path):
+    source = '#include <torch/all.h>\n#include "lib/matmul_intf.h"\nvoid op(at::Tensor) { matmul::Hccl<> group; }\n'
     verdict = build_of(box, tmp_path, {"op.asc": source}, "op").verdict
-    assert (verdict.findings, [gap.check for gap in verdict.not_checked]) == ((), ["Matmul"])
+    assert (verdict.findings, [gap.check for gap in verdict.not_checked]) == ((), ["Hccl"])
 
 
 def test_a_header_from_outside_the_tree_is_asked_for(box, tmp_path):

@@ -13,7 +13,13 @@ NAMESPACES = ("Reg", "Simt", "Std", "Te", "platform_ascendc", "cooperative_group
 
 
 def includes(toolchain, target):
-    headers = ["kernel_operator.h", "tiling/tiling_api.h", "c_api/asc_simd.h", "tensor_api/tensor.h"]
+    headers = [
+        "kernel_operator.h",
+        "tiling/tiling_api.h",
+        "lib/matmul_intf.h",
+        "c_api/asc_simd.h",
+        "tensor_api/tensor.h",
+    ]
     simt = sorted((toolchain.home / "include" / "simt_api").glob("*.h")) if target == "a5" else []
     return [f'#include "{header}"' for header in (*headers, *simt)]
 

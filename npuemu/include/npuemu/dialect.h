@@ -13,6 +13,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "npuemu/api/data_format.h"
 #include "npuemu/arguments.h"
 #include "npuemu/capacities.h"
 #include "npuemu/machine.h"

@@ -1,6 +1,7 @@
 // A valid TCubeTiling for a request. Where there is a choice, it makes the one that asks least of the kernel: equal
 // shares, whole base blocks, the plain order of blocks, and room to spare in L1 and L0C.
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 #include "machine/chip.h"
@@ -14,6 +15,7 @@ using namespace matmul_tiling;
 using Request = MatmulApiTilingBase;
 
 constexpr int64_t kRows = kFractalRows, kLongRow = 256, kMostSteps = 4, kSumBytes = 4, kScaledDepth = 64;
+constexpr int64_t kLoadCost = 128;  // The multiplications that take as long as loading one element, roughly.
 
 int64_t bits_in(DataType type) {
     switch (type) {
@@ -41,6 +43,9 @@ struct Extent {
         const int64_t step = either(base, unit);
         int64_t size = std::max({ceil_div(all, cores), base > 0 ? 0 : shortest, least});
         size = round_up(round_up(size, step), either(align, 1));
+        const int64_t stride = std::lcm(step, either(align, 1));
+        for (int64_t even = size; even < all && even <= size * 3 / 2 && all % size; even += stride)
+            size = all % even ? size : even;
         if (most > 0 && size > most) size = most < step ? most : most / step * step;
         return std::min(size, round_up(all, either(align, 1)));
     }
@@ -87,7 +92,7 @@ public:
     }
 
 private:
-    // The smallest share wins, and then the one that loads least. Rows of B stay long, for the sake of the copies.
+    // The quickest share wins. Rows of B stay long, for the sake of the copies.
     void share_out() {
         const bool splits_k = request_.enableSplitK_;
         const bool is_small = ceil_div(m_.all, kRows) * ceil_div(n_.all, kRows) <= request_.blockDim;
@@ -104,9 +109,11 @@ private:
                 // A MIX kernel launches a block for each two cores. One that fixes its blocks often walks one strip.
                 const bool is_odd = used % 2 > cores % 2;
                 const bool is_grid = m.base > 0 && n.base > 0 && m.share > m.base && n.share > n.base;
-                const std::tuple cost{used > cores, is_odd,
-                                      round_up(m.share, kRows) * round_up(n.share, kRows) * k.share, is_grid,
-                                      m.share + n.share};
+                const int64_t area = round_up(m.share, kRows) * round_up(n.share, kRows);
+                const std::tuple cost{
+                    used > cores, is_odd,
+                    area * k.share + (m.base > 0 && n.base > 0 ? 0 : kLoadCost * (m.share + n.share) * k.share),
+                    is_grid, m.share + n.share};
                 if (!m_.share || cost < best) best = cost, m_ = m, n_ = n, k_ = k;
             }
         }
