@@ -194,7 +194,8 @@ class Races : public Observer {
         const Core& other = core_at(past.epoch.agent / kAgentsInCore);
         const Pipe earlier = pipe_of(past.epoch.agent);
         const bool same_core = &other == &access.core;
-        const bool may_agree = !same_core && access.pipe == Pipe::MTE3 && earlier == Pipe::MTE3 &&
+        const auto copies_out = [](Pipe pipe) { return pipe == Pipe::MTE3 || pipe == Pipe::FIX; };
+        const bool may_agree = !same_core && copies_out(access.pipe) && access.pipe == earlier &&
                                access.touch == Touch::Write && past.touch == Touch::Write;
         if (!may_agree && !is_new(Rule::Race, access.site, past.site)) return;
         const std::string first = format("%s on pipe %s%s", call_at(past.site), name_of(earlier),
