@@ -119,6 +119,11 @@ def test_cube_faults(kernels, target, choice, rule, text):
     assert (found, text in line) == (rule, True)
 
 
+def test_a5_copies_by_strides_in_bytes(kernels):
+    expected = (A.astype(np.float32) @ B.T) * np.where(np.arange(32) < 5, 2, 1)
+    np.testing.assert_array_equal(cube(kernels, "a5", "narrow")["c"], expected)
+
+
 def test_the_run_goes_on_past_a_result_that_was_never_given_memory(kernels):
     outcome = cube(kernels, "a3", "no_memory")
     assert [rule for rule, _ in errors(outcome, CUBE)] == ["UNINITIALIZED"]

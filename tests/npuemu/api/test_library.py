@@ -9,6 +9,8 @@ from kernelsrc.findings import Finding, Rule, Verdict
 from npuemu.clang_only import excuse_what_needs_clang
 from npuemu.emulate import Emulation, emulate
 from npuemu.extensions import accept_extensions
+from npuemu.places import Tree
+from npuemu.program import run_program
 from portio.errors import InputError
 
 pytestmark = pytest.mark.xdist_group("library")
@@ -16,35 +18,48 @@ pytestmark = pytest.mark.xdist_group("library")
 FOLDER = Path(__file__).parent / "library"
 PROGRAM = FOLDER / "program" / "sums.cpp"
 LAUNCH = next(number for number, line in enumerate(PROGRAM.read_text().splitlines(), 1) if "<<<" in line)
+A3 = find_platform("a3")
 
 
-def run(toolchain, offset=0, tiles=1, with_cube=1, folder=FOLDER / "include"):
-    defines, arguments = {"WITH_CUBE": str(with_cube)}, (str(offset), str(tiles))
-    request = Emulation(PROGRAM, find_platform("a3"), defines, arguments=arguments, include_folders=(folder,))
+def build_and_run(toolchain, with_cube, folder=FOLDER / "include"):
+    request = Emulation(PROGRAM, A3, {"WITH_CUBE": str(with_cube)}, arguments=("0", "1"), include_folders=(folder,))
     return emulate(request, toolchain)
 
 
-@pytest.mark.parametrize(("with_cube", "rows"), [(1, "7 2 2"), (0, "5 2 5")], ids=["mixed", "vector-only"])
-def test_each_core_runs_its_specialisation_and_the_instructions_decide_the_type(toolchain, with_cube, rows):
-    done = run(toolchain, with_cube=with_cube)
-    assert (done.verdict.findings, done.run.process.output.strip()) == ((), rows)
+@pytest.fixture(scope="module")
+def mixed(toolchain):
+    return build_and_run(toolchain, 1)
 
 
-def test_a_finding_in_the_library_names_the_users_launch(toolchain):
-    first = run(toolchain, offset=64).verdict.findings[0]
+def run_again(toolchain, built, offset, tiles):
+    command, tree = [built.folder / PROGRAM.stem, str(offset), str(tiles)], Tree(PROGRAM.parent, (toolchain.home,))
+    return run_program(command, toolchain, A3, tree, cwd=built.folder, seconds=60)
+
+
+def test_each_kind_of_core_runs_its_own_specialisation(mixed):
+    assert (mixed.verdict.findings, mixed.run.process.output.strip()) == ((), "7 2 2")
+
+
+def test_a_kernel_with_no_cube_instruction_has_one_vector_core_to_a_block(toolchain):
+    done = build_and_run(toolchain, 0)
+    assert (done.verdict.findings, done.run.process.output.strip()) == ((), "5 2 5")
+
+
+def test_a_finding_in_the_library_names_the_users_launch(toolchain, mixed):
+    first = run_again(toolchain, mixed, offset=64, tiles=1).verdict.findings[0]
     assert (first.rule, Path(first.file).name) == ("OUT_OF_BOUNDS", "sums.hpp")
     assert (first.related[-1].file, first.related[-1].line) == ("sums.cpp", LAUNCH)
 
 
-def test_the_librarys_division_by_zero_does_not_block(toolchain):
-    done = run(toolchain, tiles=0)
-    assert [each for each in done.verdict.findings if each.severity == "error"] == []
-    assert done.run.process.output.strip() == "7 2 2"
+def test_the_librarys_division_by_zero_does_not_block(toolchain, mixed):
+    run = run_again(toolchain, mixed, offset=0, tiles=0)
+    assert [each for each in run.verdict.findings if each.severity == "error"] == []
+    assert run.process.output.strip() == "7 2 2"
 
 
 def test_a_missing_include_folder_is_bad_input(toolchain):
     with pytest.raises(InputError, match="no such include folder"):
-        run(toolchain, folder=FOLDER / "absent")
+        build_and_run(toolchain, 1, FOLDER / "absent")
 
 
 @pytest.mark.parametrize(

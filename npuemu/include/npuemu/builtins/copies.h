@@ -4,12 +4,28 @@
 //   copy_cbuf_to_bt copy_cbuf_to_fbuf copy_cbuf_to_ubuf set_mov_pad_val copy_gm_to_ubuf_align_b8
 //   copy_gm_to_ubuf_align_b16 copy_gm_to_ubuf_align_b32 copy_ubuf_to_gm_align_b8 copy_ubuf_to_gm_align_b16
 //   copy_ubuf_to_gm_align_b32 copy_gm_to_cbuf_multi_nd2nz_b8 copy_gm_to_cbuf_multi_nd2nz_b16
-//   copy_gm_to_cbuf_multi_nd2nz_b32s
+//   copy_gm_to_cbuf_multi_nd2nz_b32s copy_gm_to_ubuf_align_v2 copy_ubuf_to_gm_align_v2 set_pad_val_outtoub
 #pragma once
 
 #include "npuemu/builtins/operands.h"
 
 #define NPUEMU_BURSTS uint16_t count, uint16_t length, uint16_t src_gap, uint16_t dst_gap
+
+namespace npuemu::raw {
+
+struct PadBits {
+    bool is_set = false;
+    uint64_t bits = 0;
+};
+
+inline int64_t blocks_between(int64_t count, int64_t bytes, int64_t stride) {
+    if (count <= 1) return 0;
+    require_multiple("the stride in UB", stride, kBlockBytes);
+    if (stride < bytes) not_modelled("bursts that overlap in UB");
+    return stride / kBlockBytes - ceil_div(bytes, kBlockBytes);
+}
+
+}  // namespace npuemu::raw
 
 namespace npuemu::built_in {
 
@@ -43,12 +59,38 @@ NPUEMU_BUILT_IN void copy_cbuf_to_fbuf(void* dst, const void* src, NPUEMU_BURSTS
     copy_blocks(raw::in(Space::Fixpipe, dst), raw::in_l1(src), {count, length / kUnits, src_gap, dst_gap / kUnits});
 }
 
-inline void set_mov_pad_val(uint64_t bits) { set_pad_value(bits); }
+inline void set_mov_pad_val(uint64_t bits) {
+    core_state<raw::PadBits>() = {true, bits};
+    set_pad_value(bits);
+}
 
 #if __NPU_ARCH__ == 3510
 NPUEMU_BUILT_IN void copy_cbuf_to_ubuf(void* dst, const void* src, bool sub_block, NPUEMU_BURSTS) {
     Call call("copy_cbuf_to_ubuf");
     copy_l1_to_ub(raw::in_ub(dst), raw::in_l1(src), {count, length, src_gap, dst_gap}, sub_block);
+}
+
+inline void set_pad_val_outtoub(uint64_t bits) { set_mov_pad_val(bits); }
+
+// Strides run from start to start, in bytes. One in UB that equals the length packs the bursts together.
+template <typename T>
+void copy_gm_to_ubuf_align_v2(T* dst, const T* src, uint8_t, uint32_t count, uint32_t bytes, uint8_t left,
+                              uint8_t right, bool pads, uint8_t /* L2 hint */, uint64_t src_stride,
+                              uint32_t dst_stride) {
+    Call call("copy_gm_to_ubuf_align_v2");
+    const raw::PadBits& padding = core_state<raw::PadBits>();
+    const bool packed = dst_stride == bytes && left + right == 0;
+    const int64_t gap = packed ? 0 : raw::blocks_between(count, bytes + (left + right) * sizeof(T), dst_stride);
+    load_padded(raw::in_ub(dst), raw::in_gm(src), sizeof(T), {count, bytes, int64_t(src_stride - bytes), gap},
+                {pads && padding.is_set, left, right, padding.bits}, packed);
+}
+
+NPUEMU_BUILT_IN void copy_ubuf_to_gm_align_v2(void* dst, const void* src, uint8_t, uint32_t count, uint32_t bytes,
+                                              uint8_t /* L2 hint */, uint64_t dst_stride, uint32_t src_stride) {
+    Call call("copy_ubuf_to_gm_align_v2");
+    const bool packed = src_stride == bytes;
+    const int64_t gap = packed ? 0 : raw::blocks_between(count, bytes, src_stride);
+    store_unpadded(raw::in_gm(dst), raw::in_ub(src), 1, {count, bytes, gap, int64_t(dst_stride - bytes)}, packed);
 }
 #else
 NPUEMU_BUILT_IN void copy_gm_to_cbuf(void* dst, const void* src, uint8_t, NPUEMU_BURSTS, pad_t padding) {
