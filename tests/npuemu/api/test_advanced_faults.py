@@ -41,7 +41,7 @@ FORBIDDEN = [
     ("Quantize", (2, 64, 16), "a5", "MISALIGNED", "groupSize"),
     ("AscendDequant", (2, 12, 12), "a3", "MISALIGNED", "is 12"),
     ("Broadcast", (4, 16, 4, 2, 1), "a5", "OUT_OF_BOUNDS", "only an axis of 1 can grow"),
-    ("Broadcast", (4, 16, 4, 1, 0), "a5", "OUT_OF_BOUNDS", "axis is 0"),
+    ("Broadcast", (4, 16, 4, 1, 0), "a3", "OUT_OF_BOUNDS", "axis is 0"),
     ("Broadcast", (4, 12, 1, 12, 0), "a3", "MISALIGNED", "srcShape[1]"),
     ("Pad", (8, 13, 13, 2, 2), "a5", "OUT_OF_BOUNDS", "leftPad + rightPad"),
     ("UnPad", (2, 16, 8), "a3", "OUT_OF_BOUNDS", "rightPad"),
@@ -101,6 +101,12 @@ def test_a5_needs_no_scratch_for_what_it_keeps_in_registers(kernels):
 def test_a_sine_of_what_the_card_cannot_reduce_is_a_warning(kernels, target):
     found = first_finding(run(kernels, "Sin", image() * 1e5, 64, target=target))
     assert (found.rule, found.severity) == ("OUT_OF_BOUNDS", "warning")
+
+
+def test_in_place_is_only_a_warning_where_the_library_bears_it(kernels):
+    found = first_finding(run(kernels, "in_place", image(), 1, target="a5"))
+    assert (found.rule, found.severity) == ("RACE", "warning")
+    assert "computes it right" in found.message
 
 
 def test_the_transposition_that_is_left_out_is_named(kernels):

@@ -50,6 +50,8 @@ enum Trait : uint32_t {
     Bounded = 4,       // The usual algorithm holds only within half's range.
     RoomOnA5 = 8,
     PreciseFloats = 16,  // The slower algorithm takes only float.
+    Rereads = 32,        // On A3 the library reads a source after it has written to dst.
+    RereadsWords = 64,   // The same, for 32-bit types only. It widens the others into scratch.
 };
 
 struct Formula {
@@ -66,9 +68,9 @@ constexpr Support kBitwise = {kIntegers, 0}, kLogical = {kNumbers, 0};
 #define REAL(...) [](double a, [[maybe_unused]] double b, [[maybe_unused]] double c) -> double { return __VA_ARGS__; }
 #define WHOLE(...) [](int64_t a, [[maybe_unused]] int64_t b) -> uint64_t { return __VA_ARGS__; }
 constexpr Formula kFormulas[] = {
-    {"Acos", REAL(acos(a))},
+    {"Acos", REAL(acos(a)), kBoth, Rereads},
     {"Acosh", REAL(acosh(a)), kBoth, Bounded},
-    {"Asin", REAL(asin(a))},
+    {"Asin", REAL(asin(a)), kBoth, Rereads},
     {"Asinh", REAL(asinh(a)), kBoth, Bounded},
     {"Atan", REAL(atan(a)), kBoth, PreciseFloats},
     {"Atanh", REAL(atanh(a))},
@@ -80,8 +82,8 @@ constexpr Formula kFormulas[] = {
     {"Tanh", REAL(tanh(a))},
     {"Erf", REAL(erf(a))},
     {"Erfc", REAL(erfc(a))},
-    {"Lgamma", REAL(lgamma(a)), kBoth, ReusesFloats | RoomOnA5},
-    {"Digamma", REAL(digamma(a)), kBoth, ReusesFloats | RoomOnA5},
+    {"Lgamma", REAL(lgamma(a)), kBoth, ReusesFloats | RoomOnA5 | Rereads},
+    {"Digamma", REAL(digamma(a)), kBoth, ReusesFloats | RoomOnA5 | Rereads},
     {"Exp", REAL(taylor_exp(a, b)), kBoth, ReusesFloats | RoomOnA5},
     {"Log", REAL(log(a))},
     {"Log2", REAL(log2(a))},
@@ -91,16 +93,16 @@ constexpr Formula kFormulas[] = {
     {"Round", REAL(nearbyint(a)), kBoth, InPlace},
     {"Rint", REAL(nearbyint(a)), kA5},
     {"Trunc", REAL(trunc(a)), kBoth, InPlace},
-    {"Frac", REAL(a - trunc(a))},
-    {"Sign", REAL((a > 0) - (a < 0)), {kFloats | kI64, kFloats}, 0, WHOLE((a > 0) - (a < 0))},
-    {"Fmod", REAL(c ? fmod(a, b) : float_remainder(a, b)), kBoth, PreciseFloats},
-    {"Power", REAL(pow(a, b)), {kNumbers & ~kInt64s, kFloats | kI32}, 0, whole_power},
+    {"Frac", REAL(a - trunc(a)), kBoth, RereadsWords},
+    {"Sign", REAL((a > 0) - (a < 0)), {kFloats | kI64, kFloats}, Rereads, WHOLE((a > 0) - (a < 0))},
+    {"Fmod", REAL(c ? fmod(a, b) : float_remainder(a, b)), kBoth, PreciseFloats | RereadsWords},
+    {"Power", REAL(pow(a, b)), {kNumbers & ~kInt64s, kFloats | kI32}, RereadsWords, whole_power},
     {"Hypot", REAL(hypot(a, b)), kA5Floats},
     {"Fma", REAL(a * b + c), kA5},
-    {"Axpy", REAL(static_cast<float>(a * b) + c)},
+    {"Axpy", REAL(static_cast<float>(a * b) + c), kBoth, InPlace},
     {"ClampMax", REAL(a > b ? b : a)},
     {"ClampMin", REAL(a < b ? b : a)},
-    {"Xor", nullptr, {kInt16s, kInt16s}, 0, WHOLE(a ^ b)},
+    {"Xor", nullptr, {kInt16s, kInt16s}, Rereads, WHOLE(a ^ b)},
     {"BitwiseAnd", nullptr, kBitwise, 0, WHOLE(a & b)},
     {"BitwiseOr", nullptr, kBitwise, 0, WHOLE(a | b)},
     {"BitwiseXor", nullptr, kBitwise, 0, WHOLE(a ^ b)},
@@ -115,14 +117,14 @@ constexpr Formula kFormulas[] = {
     {"IsInf", REAL(isinf(a)), kA5},
     {"IsNan", REAL(isnan(a)), kA5},
     {"Sigmoid", REAL(sigmoid(a))},
-    {"Silu", REAL(a * sigmoid(a))},
-    {"Swish", REAL(a * sigmoid(b * a))},
+    {"Silu", REAL(a * sigmoid(a)), kBoth, Rereads},
+    {"Swish", REAL(a * sigmoid(b * a)), kBoth, Rereads},
     {"Gelu", REAL(gelu(a)), kBoth, InPlace},
     {"FasterGelu", REAL(a * sigmoid(1.702 * a)), kBoth, InPlace},
     {"FasterGeluV2", REAL(faster_gelu_v2(a)), kBoth, InPlace},
-    {"GeGLU", REAL(a * gelu(b))},
-    {"SwiGLU", REAL(a * b * sigmoid(c * b))},
-    {"ReGlu", REAL(a * (b < 0 ? 0 : b)), {kFloats | kBF16, kFloats | kBF16}},
+    {"GeGLU", REAL(a * gelu(b)), kBoth, RereadsWords},
+    {"SwiGLU", REAL(a * b * sigmoid(c * b)), kBoth, RereadsWords},
+    {"ReGlu", REAL(a * (b < 0 ? 0 : b)), {kFloats | kBF16, kFloats | kBF16}, RereadsWords},
 };
 #undef WHOLE
 #undef REAL
@@ -138,6 +140,14 @@ const Formula& formula_of(const char* call) {
 int64_t whole_of(DType type, Cell cell) {
     const int unused = 64 - bits_in(type);
     return types(type) & (kI8 | kI16 | kI32) ? static_cast<int64_t>(cell.bits << unused) >> unused : cell.bits;
+}
+
+Sharing sharing_of(const Formula& formula, DType type, bool precise) {
+    if (formula.traits & InPlace) return Sharing::SameStart;
+    // A5 works in registers, in one pass, but for the exact remainder.
+    const bool rereads = on_a5() ? precise && is(formula.call, "Fmod")
+                                 : formula.traits & Rereads || (formula.traits & RereadsWords && size_of(type) == 4);
+    return rereads ? Sharing::Nothing : Sharing::Borne;
 }
 
 Need need_of(const Formula& formula, const Room& room, int64_t count, const Vector& a, const Vector& b, bool precise) {
@@ -162,7 +172,7 @@ void map_elements(const char* call, const Room& room, int64_t count, const Vecto
                   const Vector& b, const Vector& c, bool precise) {
     const Formula& formula = formula_of(call);
     const bool accumulates = is(call, "Axpy");
-    Frame frame(call, formula.traits & InPlace || accumulates ? Sharing::SameStart : Sharing::Nothing);
+    Frame frame(call, sharing_of(formula, a.type, precise));
     if (on_cube()) return;
     require_type("src", a.type, precise && formula.traits & PreciseFloats ? Support{kF32, 0} : formula.types);
     if (accumulates) require_type("dst", dst.type, {kF32 | types(a.type), kF32 | types(a.type)});
@@ -208,7 +218,7 @@ void sine_and_cosine(const Room& room, int64_t count, const Vector& sines, const
 }
 
 void clamp(int64_t count, const Vector& dst, const Vector& src, const Vector& low, const Vector& high) {
-    Frame frame("Clamp", Sharing::Nothing);
+    Frame frame("Clamp", Sharing::Borne);
     if (on_cube()) return;
     const DType type = src.type;
     require_type("src", type, kLogical);
@@ -227,7 +237,7 @@ void clamp(int64_t count, const Vector& dst, const Vector& src, const Vector& lo
 }
 
 void where(int64_t count, const Vector& dst, const Vector& if_true, const Vector& if_false, const Vector& condition) {
-    Frame frame("Where", Sharing::Nothing);
+    Frame frame("Where", Sharing::Borne);
     if (on_cube()) return;
     require_type("dst", dst.type, kLogical);
     require_type("src0", if_true.type, {types(dst.type), 0});

@@ -161,8 +161,13 @@ void Frame::store(const char* name, const Vector& operand, const Grid& grid, con
     const Span span = touch(name, operand, grid, true);
     require_apart(name, span.operand, span.bytes, scratch_.name, scratch_.operand, scratch_.bytes);
     for (const Span& source : sources_) {
-        if (sharing_ == Sharing::SameStart && source.operand.data == span.operand.data) continue;
-        require_apart(name, span.operand, span.bytes, source.name, source.operand, source.bytes);
+        const bool same_start = source.operand.data == span.operand.data;
+        if (same_start && sharing_ == Sharing::Borne && source.bytes == span.bytes && span.bytes) {
+            warn(Rule::Race, std::string(name) + " is " + source.name +
+                                 ". The reference does not allow it, though today's library computes it right");
+        } else if (!same_start || sharing_ != Sharing::SameStart) {
+            require_apart(name, span.operand, span.bytes, source.name, source.operand, source.bytes);
+        }
     }
     uint8_t* data = span.operand.data;
     const int64_t width = size_of(operand.type);

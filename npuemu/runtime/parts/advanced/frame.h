@@ -63,8 +63,9 @@ inline Grid padded(const Rows& rows, bool nz = false) { return {rows.rows, rows.
 inline Grid trimmed(const Rows& rows) { return {rows.rows, rows.length, rows.pitch, rows.length}; }
 inline Grid copied(int64_t count) { return {1, count, count, 0}; }
 
-// What the API reference lets a result share with a source.
-enum class Sharing : uint8_t { Nothing, SameStart };
+// What the API reference lets a result share with a source. `Borne` is nothing too, but the vendor's library is done
+// with an element before it writes that element's result, so a call that is exactly in place only gets a warning.
+enum class Sharing : uint8_t { Nothing, Borne, SameStart };
 
 class Frame {
 public:

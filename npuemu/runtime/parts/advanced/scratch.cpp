@@ -23,7 +23,7 @@ constexpr struct {
     int half, single, reusing = single;
 } kTensorsAlive[] = {
     {"Acos", 6, 2},  {"Acosh", 2, 1},  {"Asin", 6, 2},   {"Asinh", 3, 3},   {"Atan", 12, 5},       {"Atanh", 4, 1},
-    {"Axpy", 4, 0},  {"Ceil", 2, 1},   {"Cos", 8, 3, 2}, {"Cosh", 6, 2},    {"Digamma", 16, 7, 6}, {"Erf", 8, 3},
+    {"Axpy", 4, 1},  {"Ceil", 2, 1},   {"Cos", 8, 3, 2}, {"Cosh", 6, 2},    {"Digamma", 16, 7, 6}, {"Erf", 8, 3},
     {"Erfc", 16, 7}, {"Exp", 8, 3, 2}, {"Floor", 2, 0},  {"Fmod", 8, 1},    {"Frac", 4, 0},        {"Lgamma", 26, 8, 7},
     {"Log2", 2, 0},  {"Round", 1, 0},  {"Sign", 3, 3},   {"Sin", 8, 3, 2},  {"Sinh", 4, 1},        {"Tan", 10, 4},
     {"Tanh", 4, 1},  {"Trunc", 2, 1},  {"Xor", 1, 1},    {"Sigmoid", 1, 1}, {"GeGLU", 4, 0},       {"SwiGLU", 6, 0},
@@ -49,6 +49,7 @@ Need elementwise_need(const char* call, int64_t count, int64_t width, bool reuse
     const int64_t alive = tensors_alive(call, width, reuses), most = alive * larger(count * width, kRepeat);
     if (__builtin_strstr(call, "Gelu")) return {3 * kRepeat, 3 * larger(count * kFloat, kRepeat)};
     if (__builtin_strstr(call, "Clamp")) return {kRepeat / width, larger(count, kRepeat / width)};
+    if (is(call, "Axpy") && width == kFloat) return {};
     if (is(call, "Acosh")) return {alive * kRepeat, larger(most, kRepeat * width)};
     if (is(call, "ReGlu") && width == kFloat) return exactly(kRepeat);
     if ((is(call, "Exp") || is(call, "Log2")) && width != kFloat) {
@@ -90,6 +91,11 @@ Need softmax_need(const SoftmaxCase& given) {
     const auto [kind, rows, length, width, statistic_width, updates, basic_block, narrow_statistics] = given;
     const int64_t block = kBlockBytes / statistic_width, row = row_floats(given);
     int64_t least = row, most = rows * row;
+    if (kind == Softmax::FlashV2 && basic_block && length % 64 == 0) {
+        int64_t at_once = rows;
+        while (!on_a5() && rows % 8 == 0 && at_once * length >= 64 * 256) at_once /= 2;
+        most = at_once * flash_row_floats(length, width, statistic_width, rows % 8 == 0);
+    }
     if (!on_a5()) {
         if (kind == Softmax::FlashV2 && basic_block && length % 64 == 0) least = 8 * row;
         if (kind == Softmax::FlashV2 && narrow_statistics) least = row * smaller(kBlockBytes / width, rows);

@@ -49,7 +49,7 @@ void move_heads(Frame& frame, const Room& room, const Vector& dst, const Vector&
     require_rows({batch * heads * sequence, wide, size}, src.type);
     const int64_t apart = heads * sequence * wide, joined = sequence * hidden;
     const Cells from = frame.load("src", src, line(batch * (splits ? joined : apart)));
-    Cells to(batch * (splits ? apart : joined), Frame::unspecified());
+    Cells to(batch * (splits ? apart : joined));
     const auto nz = [&](int64_t row, int64_t column) { return (column / 16 * sequence + row) * 16 + column % 16; };
     for (int64_t at = 0; at < batch * heads * sequence * size; ++at) {
         const int64_t column = at % size, row = at / size % sequence, head = at / size / sequence % heads;
@@ -93,8 +93,11 @@ void broadcast_to(const char* call, const Room& room, const Vector& dst, const V
     }
     if (dst_count == 0) return;
     if (axis >= 0 && rank == 2 && src_count != 1 && src_count != dst_count) {
-        if (src_shape[1 - axis] != dst_shape[1 - axis])
-            fatal(Rule::OutOfBounds, "axis is %d, and the shapes differ in the other", axis);
+        constexpr char kOtherAxis[] = "axis is %d, and the shapes differ in the other";
+        if (src_shape[1 - axis] != dst_shape[1 - axis]) {
+            if (!on_a5()) fatal(Rule::OutOfBounds, kOtherAxis, axis);
+            advise(kOtherAxis, axis);  // A5's library goes by the shapes alone.
+        }
         if (axis == 0 && !on_a5()) require_multiple("srcShape[1]", src_shape[1], in_block(src.type));
     }
     const Cells from = frame.load("src", src, line(src_count));
