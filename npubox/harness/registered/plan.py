@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from kernelsrc.bundle import Identifier
+from kb.catalogue import api_names
 from kernelsrc.findings import Place
 
 KERNEL_TYPES = {
@@ -27,9 +28,15 @@ class Struct(BaseModel, frozen=True):
     name: str
     fields: tuple[Field, ...]
 
+    @property
+    def toolkit_parts(self) -> bool:
+        """Whether it holds a tiling of the high-level API, which the toolkit's own header defines."""
+        return any(field.nested and field.nested.name in api_names() for field in self.fields)
+
     def with_parts(self) -> list["Struct"]:
-        """The structs inside it come first."""
-        return [*(part for field in self.fields if field.nested for part in field.nested.with_parts()), self]
+        """The structs inside it come first, but for the toolkit's."""
+        own = [field.nested for field in self.fields if field.nested and field.nested.name not in api_names()]
+        return [*(part for struct in own for part in struct.with_parts()), self]
 
 
 class Typed(BaseModel, frozen=True):
