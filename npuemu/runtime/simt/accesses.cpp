@@ -278,6 +278,15 @@ void mark_written(Mark* marks, uint64_t bytes) {
     }
 }
 
+// The machine's own record of recent reads is too small for the flags of thousands of threads.
+bool polls_again(Thread& thread, const void* address) {
+    auto& flags = thread.flags;
+    if (std::find(flags.begin(), flags.end(), address) != flags.end()) return true;
+    std::rotate(flags.begin(), flags.begin() + 1, flags.end());
+    flags.back() = address;
+    return false;
+}
+
 }  // namespace
 
 // Threads that store the same value, as in `found = true`, do no harm.
@@ -295,7 +304,7 @@ void access(const void* instruction, const char* call, Touch touch, bool synchro
     if (leaps && ++current_thread->leaps % kLeapsInTurn == 0) give_way(call);
     if (data < at.begin || data + bytes > at.end) find_memory(at, data, bytes);
     if (arena_offset(data) & (alignment - 1)) report_misaligned(at.site, data, alignment);
-    if (touch == Touch::Read) note_read(data);
+    if (touch == Touch::Read && !(synchronises && polls_again(*current_thread, data))) note_read(data);
     progress += touch == Touch::Write;
     if (launch->is_checked) {
         if (touch != Touch::Read && unsettled.instruction) settle_store();

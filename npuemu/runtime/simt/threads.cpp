@@ -188,7 +188,10 @@ void enter(Block& block) {
 
 void let_other_cores_run(Block& block, const Thread& waiting, uint32_t idle_turns) {
     const Site site = waiting_site(waiting);
-    if (!running_kernel().simt && idle_turns > kIdleTurns && block.polls && locate(block.polled) == Space::UB) {
+    // Once no core gets anywhere, only this core's own scalar code could change what is polled.
+    const bool is_stuck = idle_turns > kIdleTurns || (idle_turns > 2 && block.progress_at_yield == progress);
+    block.progress_at_yield = progress;
+    if (std::exchange(block.polls_ub, false) && !running_kernel().simt && is_stuck) {
         give_up("asc_vf_call",
                 "the emulator does not model a SIMT function that polls UB while its core's scalar code goes on", site);
     }
@@ -251,6 +254,7 @@ void start(dim3 shape, void (*run)(const void*), const void* body, Site site) {
     block.body = body;
     block.started_at = site;
     block.polls = 0;
+    block.polls_ub = false;
     block.published = {};
     block.threads.resize(threads);
     for (uint32_t rank = 0; rank < threads; ++rank) {
@@ -261,6 +265,7 @@ void start(dim3 shape, void (*run)(const void*), const void* body, Site site) {
         thread.has_fenced = thread.has_seen_flag = false;
         thread.met_at = thread.polls = thread.leaps = 0;
         thread.fiber = nullptr;
+        thread.flags = {};
     }
     begin_accesses(block);
     run_threads(block);
@@ -348,7 +353,7 @@ void give_way(const char* call) { suspend(*current_thread, State::Polling, call)
 void poll(const char* call, const void* address) {
     Thread& thread = running_thread(call);
     thread.has_seen_flag = true;
-    current_block->polled = address;
+    current_block->polls_ub |= locate(address) == Space::UB;
     ++current_block->polls;
     if (++thread.polls % kPollsInTurn == 0) give_way(call);
 }

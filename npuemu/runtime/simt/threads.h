@@ -29,8 +29,9 @@ struct Thread {
     std::vector<uint32_t> place;  // See Level.
 
     Fiber* fiber;
-    const char* call;  // The API call that it waits in,
-    void* frame;       // and the stack frame of that.
+    const char* call;                    // The API call that it waits in,
+    void* frame;                         // and the stack frame of that.
+    std::array<const void*, 4> flags{};  // The addresses that it polled last.
 };
 
 // The accesses that fences have made visible: all before `all`, and a warp's own before its entry.
@@ -60,7 +61,8 @@ struct Block {
     Published published;
     Offers offers;
     uint64_t polls;
-    const void* polled;
+    bool polls_ub;  // Since it last let other cores run.
+    uint64_t progress_at_yield;
 };
 
 extern Thread* current_thread;
