@@ -56,8 +56,10 @@ void by_gaps(const Operand& dst, const Operand& src, const Lines& lines, int64_t
                   format("dst_stride is %ld bytes, so bursts of %ld overwrite each other. It runs from start to start",
                          stride, span));
     }
-    for (int64_t line = 0; line < lines.count; ++line)
+    for (int64_t line = 0; line < lines.count; ++line) {
+        if (inbound && line > 0) barrier(Pipe::MTE2);  // The bursts of one call do not race with each other.
         copy(advanced(dst, line * lines.dst_stride), advanced(src, line * lines.src_stride), 1, 0, false);
+    }
 }
 
 }  // namespace
