@@ -5,6 +5,8 @@
 
 namespace npuemu::matmul {
 
+inline bool is_in_ub(const Operand& operand) { return operand.data && operand.space() == Space::UB; }
+
 class Client : public Performer {
 public:
     using Performer::Performer;
