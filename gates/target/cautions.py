@@ -21,6 +21,12 @@ WRITTEN_FOR_A5 = frozenset(
         b"__simt_vf__",
         b"asc_vf_call",
         b"threadIdx",
+        b"Te",
+        *(
+            name.encode()
+            for name, row in api_names().items()
+            if row.family == "c" and name.startswith("asc_") and row.targets == ("a5",)
+        ),
     )
 )
 

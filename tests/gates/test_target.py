@@ -283,6 +283,7 @@ def test_speed_subnormals_and_guarantees_are_warned_of_once(tmp_path, body, befo
 def test_code_for_a5_gets_no_advice_about_a3(tmp_path):
     assert_as_marked(tmp_path, kernel("Exp<half, kExact>(ub, ub, n); if (false) Ln(ub, ub, n);"))
     assert_as_marked(tmp_path, kernel("Exp(ub, ub, n); __VEC_SCOPE__ { Reg::RegTensor<half> r; Reg::Exp(r, r, m); }"))
+    assert_as_marked(tmp_path, kernel("asc_copy_gm2ub_align(p, q, n); asc_loadalign(r, p);"))
 
 
 def test_a3_lacks_what_a5_added(tmp_path):
