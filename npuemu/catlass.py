@@ -1,7 +1,7 @@
 """Catlass does two things that C++ leaves undefined and that a card takes. A source that includes it may do both.
 
 It sets a flag and waits for it by an id that it never wrote. And it divides by zero, for a next tile that does not
-exist. This module is loaded for each compilation, so it imports nothing.
+exist and in a default layout. This module is loaded for each compilation, so it imports nothing.
 """
 
 HEADERS = "include/catlass/"

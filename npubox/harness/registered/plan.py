@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel
 
-from kernelsrc.bundle import Identifier
 from kb.catalogue import api_names
+from kernelsrc.bundle import Identifier
 from kernelsrc.findings import Place
 
 KERNEL_TYPES = {

@@ -65,7 +65,7 @@ int division_length(const uint8_t* code) {
 void on_division(int signal, siginfo_t* info, void* context) {
     greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
     const int length = division_length(reinterpret_cast<const uint8_t*>(registers[REG_RIP]));
-    if (!current_core || length == 0) return on_signal(signal, info, context);
+    if (length == 0) return on_signal(signal, info, context);
     const Site site = interrupted_site(context);
     if (is_new(Rule::OutOfBounds, site)) {
         report(Rule::OutOfBounds, Severity::Error, site,

@@ -76,6 +76,14 @@ def test_what_only_resembles_an_extension_is_left_alone(text):
     assert accept_extensions(text, is_clang=False) == text
 
 
+@pytest.mark.parametrize(
+    ("attribute", "qualifier"), [("aic", "__cube__"), ("aiv", "__vector__"), ("core_ratio(1, 1)", "__mix__(1, 1)")]
+)
+def test_an_attribute_can_give_a_kernels_type(attribute, qualifier):
+    text = f"__global__ __attribute__(({attribute})) void k();"
+    assert accept_extensions(text, is_clang=True) == f"__global__ {qualifier} void k();"
+
+
 def test_an_argument_that_is_deduced_does_not_take_the_primarys_default():
     text = "struct S { template <class T = float> void f(T x); template <> void f<int>(int x) {} };"
     assert "template <class __npuemu_f_0 = int> requires" in accept_extensions(text, is_clang=False)
