@@ -1,0 +1,2 @@
+def reference(x, w):
+    return x @ w
