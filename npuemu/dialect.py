@@ -138,6 +138,7 @@ def _read_entry(source: Source, first: int) -> _Entry:
     """Take the qualifiers off a function."""
     body = min(source.find(first, "{", ";"), len(source.words))
     name, parameters, kind, bound = "", first, None, None
+    attribute_end = first - 1
     for at in range(first, body):
         word = source.words[at]
         if word in ("__mix__", *_BOUNDS) and source.word(at + 1) == "(":
@@ -150,7 +151,9 @@ def _read_entry(source: Source, first: int) -> _Entry:
                 bound = f'{arguments}, "{word}"'
         elif word in (*_QUALIFIERS, "__simt_vf__"):
             kind = _KERNEL_TYPES.get(source.take(at, at), kind)
-        elif source.word(at + 1) == "(" and source.edited[at] and not word.startswith("__"):
+        elif word == "__attribute__" and source.word(at + 1) == "(":
+            attribute_end = source.closer(at + 1)
+        elif at > attribute_end and source.word(at + 1) == "(" and source.edited[at] and not word.startswith("__"):
             name, parameters = (name, parameters) if name else (word, at + 1)
     return _Entry(name, parameters, body, "__simt_vf__" not in source.words[first:body], kind, bound)
 

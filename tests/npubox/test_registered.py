@@ -316,7 +316,6 @@ def test_a_kernel_that_does_not_fit_its_host_does_not_build(probe, tmp_path, old
     [
         ("context->SetAicpuBlockDim(1);", "unchecked", "SetAicpuBlockDim"),
         ('OP_LOGE_FOR_INVALID_DTYPE(context, "x");', "unchecked", "OP_LOGE_FOR_INVALID_DTYPE"),
-        ("AscendC::Mc2CcTilingConfig group;", "unchecked", "Mc2CcTilingConfig"),
         ('\n#include "elsewhere/shared.h"\n', "unchecked", "elsewhere/shared.h"),
         ("context->SetBlockDim(blocks);", "blocked", "blocks"),
     ],

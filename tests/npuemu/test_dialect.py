@@ -126,3 +126,7 @@ def test_each_kind_of_core_gets_its_own_macros(each_compilers_kernels, kind, exp
 def test_code_that_differs_between_host_and_device_is_unchecked(kernels):
     outcome = kernels("passes.asc", defines={"KIND": "__vector__", "BY_SIDE": "1"}, y=np.zeros((3, 16), np.int32))
     assert "__ASC_NPU_HOST__" in outcome.verdict.not_checked[0].reason
+
+
+def test_an_attribute_before_a_kernels_name_is_not_its_parameter_list():
+    assert '"rows"' in cpp("__global__ __attribute__((aligned(8))) void k(int rows) {}")
