@@ -3,6 +3,7 @@
 #include "machine/events.h"
 #include "machine/report.h"
 #include "machine/tenants.h"
+#include "machine/variables.h"
 
 namespace npuemu {
 namespace {
@@ -30,6 +31,15 @@ class Bounds : public Observer {
               describe(access.operand.data).c_str(), alignment);
     }
 
+    // Arrays fill a memory from its end, so an overrun of the first one leaves the memory.
+    static std::string array_at_end(Space space) {
+        for (const Variable& each : static_variables()) {
+            if (each.space == space && each.offset + round_up(each.bytes, kBlockBytes) == capacity_of(space))
+                return format(". An array of %u bytes ends there, and may be too small", each.bytes);
+        }
+        return "";
+    }
+
     static void check_on_chip(const Access& access) {
         const int space = static_cast<int>(access.space);
         const uint8_t* base = base_of(core_holding(origin(access)), access.space);
@@ -40,8 +50,8 @@ class Bounds : public Observer {
         const bool claimed = (tensor.end && access.past_highest() <= tensor.end) ||
                              (access.space == Space::UB && last <= access.core.claimed_ub);
         if (first < 0 || (last > chip().capacity[space] && !claimed)) {
-            fatal(Rule::OutOfBounds, "it %s bytes %ld to %ld of %s, which holds %u", access.verb(), first, last,
-                  name_of(access.space), chip().capacity[space]);
+            fatal(Rule::OutOfBounds, "it %s bytes %ld to %ld of %s, which holds %u%s", access.verb(), first, last,
+                  name_of(access.space), chip().capacity[space], first < 0 ? "" : array_at_end(access.space).c_str());
         }
         if (tensor.end && (access.lowest() < tensor.begin || access.past_highest() > tensor.end)) overrun(access);
     }

@@ -101,6 +101,7 @@ def test_a_product_from_loads_to_relu(kernels, target):
     [
         ("swapped", "UNSUPPORTED_ON_TARGET", "must point into"),
         ("overrun", "OUT_OF_BOUNDS", "asc_copy_gm2ub"),
+        ("past_end", "OUT_OF_BOUNDS", "An array of 8192 bytes ends there"),
         ("early", "RACE", "asc_copy_ub2gm"),
         ("off_block", "MISALIGNED", "asc_"),
         ("forbidden", "OUT_OF_BOUNDS", "from 1 to"),
