@@ -72,6 +72,8 @@ def read_failure(output: str, tree: Tree, target: str, project: Path | None = No
         linker = [row for row in output.splitlines() if re.search("undefined|multiple definition|cannot find", row)]
         text = "\n".join(linker[:MOST_ERRORS]) or output[-2000:].strip() or "the build failed with no message"
         if re.search("No space left on device|internal compiler error|frontend command failed|out of memory", output):
+            if "internal compiler error" in output:
+                text += "\nThis is a crash of g++. Install clang 15 or later, and unset PORT_CXX if it names g++"
             return Verdict(not_checked=(NotChecked(check="build", reason=f"the compiler could not finish: {text}"),))
         errors = [Error(text, None)]
     judged = [(error.place, _judge(error, target)) for error in errors]
