@@ -12,16 +12,13 @@ from npuemu.tokens import Source, user_regions
 _SIDES = re.compile(r"\[ *(?:host *, *aicore|aicore *, *host|aicore|host) *\](?=\s*[A-Za-z_~#])")
 _ADDRESS_FIELD = re.compile(r"(?<=[.>])address_(?=\s*\.\s*(?:logicPos|bufferAddr|dataLen|bufferHandle)\b)")
 _WHOLE_ADDRESS = re.compile(r"(\bSetAddr\s*\([^;]*[.>])address_(?=\s*\))")
-_CORES = re.compile(r"__attribute__ *\( *\( *(?:(aic)|(aiv)|core_ratio *(\([^()]*\))) *\) *\)")
+_CORES = re.compile(r"__attribute__ *\( *\( *(aic|aiv) *\) *\)")
+_QUALIFIERS = {"aic": "__cube__", "aiv": "__vector__"}
 _BF16 = re.compile(r"\b__bf16\b")
 _FOR_CLANG = re.compile(r"\btemplate\s*<\s*>|\)\s*=\s*default\b")
 _SPACE = re.compile(r"__npuemu_in_(\w+)__")
 _TAKES_OFFSETS = '/npuemu/builtins/operands.h"'
 _NOT_AN_OPERAND = {"const", "noexcept", "override", "final", "requires", "__attribute__"}
-
-
-def _as_qualifier(attribute: re.Match[str]) -> str:
-    return "__cube__" if attribute[1] else "__vector__" if attribute[2] else f"__mix__{attribute[3]}"
 
 
 def _cast_offsets(source: Source) -> None:
@@ -49,7 +46,7 @@ def accept_extensions(preprocessed: str, *, is_clang: bool) -> str:
     parts, done, needs_clang = [], 0, False
     for start, end in user_regions(preprocessed):
         own = _BF16.sub("bfloat16_t", _SIDES.sub(" ", preprocessed[start:end]))
-        own = _CORES.sub(_as_qualifier, own)
+        own = _CORES.sub(lambda attribute: _QUALIFIERS[attribute[1]], own)
         own = _WHOLE_ADDRESS.sub(r"\1address_view_()", _ADDRESS_FIELD.sub("address_view_()", own))
         needs_clang |= not is_clang and bool(_FOR_CLANG.search(own))
         parts += [preprocessed[done:start], own]

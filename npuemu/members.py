@@ -51,7 +51,8 @@ def _read_head(source: Source, template: int) -> _Head | None:
 
 def _members(source: Source, brace: int) -> list[_Head]:
     """The templates that stand directly inside a pair of braces."""
-    heads, at = [], brace + 1
+    heads: list[_Head] = []
+    at = brace + 1
     while at < source.closer(brace):
         if source.words[at : at + 2] == ["template", "<"]:
             heads += filter(None, [_read_head(source, at)])

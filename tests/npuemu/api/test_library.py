@@ -76,9 +76,7 @@ def test_what_only_resembles_an_extension_is_left_alone(text):
     assert accept_extensions(text, is_clang=False) == text
 
 
-@pytest.mark.parametrize(
-    ("attribute", "qualifier"), [("aic", "__cube__"), ("aiv", "__vector__"), ("core_ratio(1, 1)", "__mix__(1, 1)")]
-)
+@pytest.mark.parametrize(("attribute", "qualifier"), [("aic", "__cube__"), ("aiv", "__vector__")])
 def test_an_attribute_can_give_a_kernels_type(attribute, qualifier):
     text = f"__global__ __attribute__(({attribute})) void k();"
     assert accept_extensions(text, is_clang=True) == f"__global__ {qualifier} void k();"
