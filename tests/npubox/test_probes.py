@@ -31,7 +31,7 @@ TIMED = ["l2-writes", "hbm-rate", "clock", "cube-peak", "vector-peak", "ub-banks
 # Every other probe answers "works" on the emulator.
 ANSWERS = {
     **dict.fromkeys(TIMED, "not measured"),
-    **dict.fromkeys(["cumsum", "ssbuffer-alignment"], "not modelled"),
+    "ssbuffer-alignment": "not modelled",
     **dict.fromkeys(["half-overflow", "half-cast-overflow"], "saturates"),
     **{"transposed-load": "dropped", "ub-l1-vector-only": "device error"},
 }
@@ -106,19 +106,19 @@ def test_every_probe_gives_its_answer_on_the_emulator(target, toolchain, tmp_pat
     assert {name: each.text for name, each in answers.items()} == {
         name: expected.get(name, "works") for name in answers
     }
-    assert "does not model CumSum" in answers["cumsum"].note
+    assert target == "a3" or "does not model GetSsbufBaseAddr" in answers["ssbuffer-alignment"].note
     blocked = [probe for probe in every if answers[probe.name].is_alarming]
     assert [probe.name for probe in blocked] == (["ub-l1-vector-only", "transposed-load"] if target == "a5" else [])
     assert all(probe.risk for probe in blocked)
 
 
 def test_a_box_that_is_the_emulator_differs_nowhere_and_shows_no_figure(run, workshop):
-    results = run([*SHARED, *choose("a5", ["cumsum"])], workshop, is_card=False)
+    results = run([*SHARED, *choose("a5", ["ssbuffer-alignment"])], workshop, is_card=False)
     figures = {probe.name for probe in SHARED if probe.unit}
-    assert with_outcome(results, "not compared") == figures | {"cumsum", "ub-l1-vector-only"}
+    assert with_outcome(results, "not compared") == figures | {"ssbuffer-alignment", "ub-l1-vector-only"}
     assert with_outcome(results, "differs") == set()
     assert {results[name].box for name in figures} == {"not measured"}
-    assert (results["cumsum"].box, results["cumsum"].expected) == ("does not build", "not modelled")
+    assert (results["ssbuffer-alignment"].box, results["ssbuffer-alignment"].expected) == ("does not build", "not modelled")
     assert all(result.asked for result in results.values())
     assert {claim.holds for result in results.values() for claim in result.claims} == {None}
     assert json.loads(results["mode-4"].model_dump_json())["outcome"] == "same"
