@@ -47,7 +47,8 @@ def families() -> list[Family]:
 
 def coverage_page() -> str:
     source = Path(__file__).with_name("coverage.md.j2").read_text("utf-8")
-    return jinja2.Template(source, trim_blocks=True, keep_trailing_newline=True).render(families=families())
+    environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
+    return environment.from_string(source).render(families=families())
 
 
 if __name__ == "__main__":
