@@ -107,6 +107,8 @@ uint8_t* place_tensor(Space space, uint64_t offset, uint64_t bytes) {
     // GetPhyAddr gives an offset on a card. Here it gives a pointer, whose low half a kernel may pass back as one.
     const uint32_t from_pointer = offset - reinterpret_cast<uintptr_t>(reserve(space, 0, 0));
     if (from_pointer <= capacity_of(space)) offset = from_pointer;
+    // As with a TBuf, only an access beyond the Fixpipe buffer's section for factors is a fault.
+    if (space == Space::Fixpipe && offset == 0) bytes = std::min<uint64_t>(bytes, capacity_of(space));
     const uint64_t end = offset + bytes;
     if (space != Space::UB || !chip().is_a5() || end <= capacity_of(space) || end > kWholeA5Ub) {
         return occupy(space, offset, bytes);
