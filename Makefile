@@ -1,6 +1,6 @@
 # `make test`, `make lint` and `make bench`. Each sets up .venv when it must.
 BIN := .venv/bin
-CPP := $(shell find kb npuemu npubox tests benchmarks -name '*.h' -o -name '*.cpp' -o -name '*.asc')
+CPP := $(shell find kb npuemu npubox workers tests benchmarks -name '*.h' -o -name '*.cpp' -o -name '*.asc')
 
 .PHONY: test lint format docs bench
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from kb.catalogue import vendor_headers
 from kernelsrc.bundle import MANIFEST
+from kernelsrc.ported import PORTED
 from kernelsrc.syntax import COMMENT, STRING
 from portio.errors import InputError
 from portio.text import read_text
@@ -68,14 +69,14 @@ def list_files(folder: str) -> list[str]:
 
 
 def project_top(folder: Path) -> Path:
-    """The repository that `folder` lies in, or else the highest folder that build files lead up to."""
+    """The repository or ported tree that `folder` lies in, or else the highest folder that build files lead up to."""
     if (folder / MANIFEST).is_file():
         return folder
     top, misses = folder, 0
     for above in (folder, *folder.parents):
         if above == Path.home() or len(above.parts) <= 2:
             break
-        if (above / ".git").exists():
+        if (above / ".git").exists() or (above / PORTED).is_file():
             return above
         misses += 1
         if misses <= _LEVELS_WITHOUT_BUILD_FILES + 1 and any((above / name).is_file() for name in _PROJECT_FILES):

@@ -16,6 +16,7 @@ from npubox.box import Build, HostTransfer, Observation, Output, Variation, Work
 from npubox.harness import HARNESSES
 from npubox.harness.harness import BOX_FAILED, FOLDER, REFUSED, read_description, source_files
 from npubox.harness.program import run_own_check
+from npubox.harness.program_pairs import ProgramRuns, run_programs
 from npuemu.build import Builder, BuildFailed, Confinement
 from npuemu.declarations import read_declarations
 from npuemu.emulate import DEFAULT_SECONDS
@@ -106,6 +107,22 @@ class EmulatorBox:
             return run_own_check(bundle, self.workshop(bundle, Path(project)), self._seconds, before, check, program)
 
     @contextmanager
+    def program_runs(
+        self,
+        bundle: Bundle,
+        before: str | None,
+        check: str | None,
+        program: str | None,
+        like: ProgramRuns | None = None,
+    ) -> Iterator[ProgramRuns]:
+        """As `run_own_check`, on the data of `like` if that is given. The programs' files last until the block ends."""
+        with tempfile.TemporaryDirectory(dir=self._toolchain.home, ignore_cleanup_errors=True) as project:
+            self._tell(f"building and running the program as {self._platform.target.upper()}")
+            yield run_programs(
+                bundle, self.workshop(bundle, Path(project)), self._seconds, (before, check, program), like
+            )
+
+    @contextmanager
     def _scratch(self) -> Iterator[Builder]:
         with tempfile.TemporaryDirectory(dir=self._toolchain.home, ignore_cleanup_errors=True) as name:
             project = Path(name)
@@ -158,7 +175,9 @@ class EmulatorBox:
         )
         for staged in (*folder.glob("*.in"), *folder.glob("*.first")):
             staged.unlink()
-        return _observe(run, call, folder)
+        made = (each.name for each in build.bundle.manifest.parameters if each.kind in ("output", "result"))
+        # With no reference, a call lists only what is updated in place.
+        return _observe(run, call, folder, [name for name in made if (folder / f"{name}.shape").exists()])
 
 
 def _of_case(verdict: Verdict, call: Call) -> Verdict:
@@ -166,7 +185,7 @@ def _of_case(verdict: Verdict, call: Call) -> Verdict:
     return verdict.model_copy(update={"findings": findings})
 
 
-def _observe(run: Run, call: Call, folder: Path) -> Observation:
+def _observe(run: Run, call: Call, folder: Path, made: list[str]) -> Observation:
     counts = {record["tensor"]: record for record in run.all("output")}
     return Observation(
         case=call.case,
@@ -178,7 +197,7 @@ def _observe(run: Run, call: Call, folder: Path) -> Observation:
                 counts.get(name, {})
                 | {"path": folder / f"{name}.out", "chosen": read_description(folder / f"{name}.shape")}
             )
-            for name in call.outputs
+            for name in (*call.outputs, *made)
         },
         changed_inputs=tuple(sorted(changed.stem for changed in folder.glob("*.changed"))),
         work=next(

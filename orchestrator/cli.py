@@ -3,7 +3,6 @@
 import gc
 import json
 import os
-import re
 import signal
 import sys
 from contextlib import suppress
@@ -15,12 +14,18 @@ from typer import Argument, Option
 
 from orchestrator import box_cli, kb_cli
 from orchestrator.batch import cli as batch_cli
+from orchestrator.migration import cli as migration_cli
 from orchestrator.options import (
     BAD_INPUT,
     INTERRUPTED,
     UNCHECKED,
+    Apply,
+    Before,
     BoxName,
+    Check,
+    Defines,
     Families,
+    Include,
     Jobs,
     Json,
     MaxCost,
@@ -33,6 +38,7 @@ from orchestrator.options import (
     Soc,
     Target,
     Timeout,
+    read_defines,
 )
 from portio.errors import InputError, Unavailable
 
@@ -116,7 +122,7 @@ def run(
     op: Annotated[str | None, Option(metavar="NAME", help="The operator. `port ops` lists the built-in ones.")] = None,
     target: Target = None,
     source: Annotated[
-        Path | None, Option(metavar="PATH", help="What to port, such as a Triton file, or a bundle to repair.")
+        Path | None, Option(metavar="PATH", help="An A3 operator, a Triton file, or a bundle to repair.")
     ] = None,
     kernel: Annotated[str | None, Option(metavar="NAME", help="Which kernel of the source, of several.")] = None,
     reference: Annotated[
@@ -128,7 +134,12 @@ def run(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="A template parameter. `port ops NAME` lists them.")
     ] = None,
     families: Families = None,
-    route: Annotated[str | None, Option(metavar="NAME", help="Let only this route write: template or model.")] = None,
+    route: Annotated[str | None, Option(metavar="NAME", help="Only this writes: template, migrate or model.")] = None,
+    include: Include = None,
+    defines: Defines = None,
+    before: Before = None,
+    check: Check = None,
+    apply: Apply = False,
     soc: Soc = None,
     box: BoxName = None,
     model: ModelName = None,
@@ -152,7 +163,15 @@ def run(
     limits = _limits(max_rounds, max_requests, max_idle, max_tokens, max_cost, max_minutes)
     flags = {"target": target, "soc": soc, "box": box, "families": families or None, "jobs": jobs, "timeout": timeout}
     settings = load_settings(None, **flags, model=model, **limits)
-    asked = Asked(op, cases, reference, source, kernel, route, tuple(pairs or ()), not no_edge_shapes, out)
+    building = {
+        "include": tuple(include or ()),
+        "defines": read_defines(defines or []),
+        "before": before,
+        "check": check,
+    }
+    asked = Asked(
+        op, cases, reference, source, kernel, route, tuple(pairs or ()), not no_edge_shapes, out, apply, building
+    )
     request = with_box(make_request(settings, asked), settings).model_copy(update={"limits": limits})
     _carry_out(create_run(settings.home, request), settings, as_json)
 
@@ -160,6 +179,7 @@ def run(
 @app.command()
 def resume(
     name: RunName,
+    apply: Apply = False,
     box: BoxName = None,
     model: ModelName = None,
     max_rounds: MaxRounds = None,
@@ -179,7 +199,11 @@ def resume(
     stored = find_run(load_settings().home, name)
     request, limits = stored.request(), _limits(max_rounds, max_requests, max_idle, max_tokens, max_cost, max_minutes)
     settings = load_settings(request.review.top if request.review else None, jobs=jobs, timeout=timeout, **limits)
-    if request.task and (model or limits):
+    if apply and not request.migration:
+        raise InputError(f"--apply is for a port of your own A3 kernels, and run {stored.name} is none")
+    if request.migration:
+        request = request.model_copy(update={"migration": request.migration.model_copy(update={"apply": apply})})
+    if request.migration or (request.task and (model or limits)):
         with stored.claimed():
             stored.amend(
                 request.model_copy(update={"model": model or request.model, "limits": request.limits | limits})
@@ -212,18 +236,9 @@ def show(
     _finish(result, as_json)
 
 
+app.command()(migration_cli.survey)
 app.command()(batch_cli.batch)
 app.command()(batch_cli.worker)
-
-
-def _defines(pairs: list[str]) -> dict[str, str]:
-    defines = {}
-    for pair in pairs:
-        name, equals, value = pair.partition("=")
-        if not re.fullmatch(r"[A-Za-z_]\w*(:[A-Z]+)?", name):
-            raise InputError(f"-D takes NAME=VALUE, and was given {pair!r}")
-        defines[name] = value if equals else "1"
-    return defines
 
 
 @app.command()
@@ -239,15 +254,13 @@ def review(
     box: BoxName = None,
     static: Annotated[bool, Option("--static", help="Only read the source. Nothing from the tree is run.")] = False,
     kernel: Annotated[str | None, Option(metavar="NAME", help="Which entry point to run, of several.")] = None,
-    include: Annotated[
-        list[Path] | None, Option("--include", "-I", metavar="DIR", help="Headers outside the tree, such as Catlass.")
-    ] = None,
-    defines: Annotated[list[str] | None, Option("-D", metavar="NAME=VALUE", help="A macro of the build.")] = None,
+    include: Include = None,
+    defines: Defines = None,
     vendor_tree: Annotated[
         Path | None, Option(metavar="DIR", help="The vendor's operators, to look for copies of them.")
     ] = None,
-    before: Annotated[str | None, Option(metavar="CMD", help="A command that makes a program's inputs.")] = None,
-    check: Annotated[str | None, Option(metavar="CMD", help="A command that judges a program's outputs.")] = None,
+    before: Before = None,
+    check: Check = None,
     no_edge_shapes: Annotated[bool, Option("--no-edge-shapes", help="Add no shapes to the cases.")] = False,
     seed: Annotated[int | None, Option(metavar="N", min=0, help="Draw the data of an earlier review.")] = None,
     untrusted: Annotated[bool, Option("--untrusted", help="Ignore the tree's own settings and waivers.")] = False,
@@ -267,7 +280,7 @@ def review(
         path,
         {"target": target, "soc": soc, "box": box, "jobs": jobs, "timeout": timeout},
         **{"op": op, "reference": reference, "cases": cases, "kernel": kernel, "include": include or ()},
-        **{"defines": _defines(defines or []), "vendor_tree": vendor_tree, "before": before, "check": check},
+        **{"defines": read_defines(defines or []), "vendor_tree": vendor_tree, "before": before, "check": check},
         **{"static": static, "edges": not no_edge_shapes, "seed": seed, "untrusted": untrusted},
     )
     if static:
@@ -324,17 +337,17 @@ def emulate(
     from kb.platform import find_platform
     from npuemu import emulate as emulator
     from npuemu.toolchain import open_toolchain
+    from orchestrator.migration.emulating import as_ported
     from orchestrator.progress import Progress
     from orchestrator.result import Result
     from orchestrator.settings import load_settings
 
     settings = load_settings(target=target, soc=soc, timeout=timeout)
     platform = find_platform(settings.target, settings.soc)
-    source = emulator.locate_source(path)
     request = emulator.Emulation(
-        source,
+        path,
         platform,
-        _defines(defines or []),
+        read_defines(defines or []),
         program,
         before,
         check,
@@ -342,6 +355,8 @@ def emulate(
         settings.timeout,
         tuple(includes or ()),
     )
+    request = as_ported(request, path)
+    source = request.path
     progress = Progress()  # Plain lines, since the program writes to the terminal too.
     toolchain = open_toolchain(settings.cache, settings.cxx, progress.tell)
     echo = (sys.stderr if as_json else sys.stdout).fileno()

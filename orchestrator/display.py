@@ -2,18 +2,27 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from kernelsrc.bundle import REPORT
 from kernelsrc.findings import Finding
 from opspec.cutting import FULL_SIZE
-from orchestrator.result import BoxResult, Result, tally
+from orchestrator.result import BoxResult, MigrationResult, Result, Surveyed, tally
 from portio.errors import InputError
 from portio.text import harmless, read_text
 
 MOST_FINDINGS, MOST_IN_A_REVIEW = 12, 200
 # What a reader could otherwise take a pass to cover.
-_SPELLED_OUT = ("containment", "other Python", "Python bindings", "host code on the box", "the source", "model")
+_SPELLED_OUT = (
+    "containment",
+    "other Python",
+    "Python bindings",
+    "host code on the box",
+    "the source",
+    "model",
+    "other entry points",
+)
 
 
 def near(path: str | Path) -> str:
@@ -55,6 +64,27 @@ def _operators(result: Result) -> list[str]:
     ]
 
 
+def survey_lines(operators: Sequence[Surveyed]) -> list[str]:
+    lines = [
+        line
+        for each in operators
+        for line in (f"{each.state:<14}{each.folder}", *(f"{'':<16}{why}" for why in each.reasons))
+    ]
+    counts = ", ".join(f"{count} {state}" for state, count in Counter(each.state for each in operators).items())
+    return [*map(harmless, lines), f"{len(operators)} operators: {counts}"] if operators else []
+
+
+def _migration(migration: MigrationResult, bundle: str) -> dict[str, str]:
+    counts = Counter(change.rewrite for change in migration.changes)
+    rows = {"rewrites": ", ".join(f"{name} ({count})" for name, count in counts.items()) or "none was needed"}
+    rows |= {"compared with": "; ".join(migration.compared_with)} if migration.compared_with else {}
+    rows |= {"on A3": migration.on_a3} if migration.on_a3 and migration.files else {}
+    if migration.files:
+        how = "applied to your files" if migration.applied else f"`git apply` takes it in {near(migration.applies_in)}"
+        rows["patch"] = f"{near(Path(bundle, migration.patch))}; {how}"
+    return rows
+
+
 def _on_the_box(boxes: list[BoxResult]) -> dict[str, str]:
     first = boxes[0]
     assert first.facts is not None
@@ -94,7 +124,7 @@ def describe(result: Result, root: Path | None = None) -> str:
     lines += cuts[:most]
     if len(cuts) > most:
         lines.append(f"... and {len(cuts) - most} more cases were cut, which --json lists")
-    lines += _operators(result)
+    lines += _operators(result) + survey_lines(result.survey)
     subject = f"{result.op} on {result.target}, " if result.op else ""
     lines.append(f"{result.verdict}: {subject}evidence {result.evidence}")
     rows = {}
@@ -119,6 +149,8 @@ def describe(result: Result, root: Path | None = None) -> str:
         rows["model's work"] = f"{model.as_text()}; {model.rounds} build round{'s' * (model.rounds != 1)}"
         if model.candidate:
             rows["candidate card"] = f"{near(model.candidate)}; `port kb add {result.run}` accepts it"
+    if result.migration and result.bundle:
+        rows |= _migration(result.migration, result.bundle)
     if result.bundle:
         rows["bundle" if result.verdict == "passed" else "not delivered"] = near(result.bundle)
         rows["report"] = near(Path(result.bundle, REPORT))

@@ -14,6 +14,7 @@ from orchestrator.agent_nodes import AgentNodes
 from orchestrator.box_cases import Visit
 from orchestrator.judging import Judge, Round
 from orchestrator.lab import memo_key
+from orchestrator.migration.replacement import replacement
 from orchestrator.model_task import HOW_TO_CONFIGURE, bundle_to_mend
 from orchestrator.runs import Run
 from orchestrator.state import Plan, Record, State, from_state, to_state
@@ -63,8 +64,7 @@ class Nodes:
             )
             gaps.append(NotChecked(check="route", reason=f"{reason}. {HOW_TO_CONFIGURE}"))
         elif task.source and route != MODEL:
-            reason = "it was not read, since a template writes this operator. --route model ports the source itself"
-            gaps.append(NotChecked(check="the source", reason=reason, required=False))
+            gaps.append(replacement(task))
         adopts = route == MODEL and bundle_to_mend(task.source, task.platform.target) is not None
         plan = Plan(
             route=route,

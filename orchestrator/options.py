@@ -1,9 +1,13 @@
 """Options and exit statuses that several commands share."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
+
+from portio.errors import InputError
 
 BAD_INPUT, UNCHECKED, INTERRUPTED = 2, 3, 130
 
@@ -28,3 +32,30 @@ MaxIdle = Annotated[int | None, Option(metavar="N", help="Replies in a row that 
 MaxTokens = Annotated[int | None, Option(metavar="N", help="Tokens, in and out together (3,000,000).")]
 MaxCost = Annotated[float | None, Option(metavar="AMOUNT", help="The cost, by the prices in the model's settings.")]
 MaxMinutes = Annotated[float | None, Option(metavar="N", help="Minutes of the agents' work (60).")]
+Include = Annotated[
+    list[Path] | None, Option("--include", "-I", metavar="DIR", help="Headers outside the tree, such as Catlass.")
+]
+Defines = Annotated[list[str] | None, Option("-D", metavar="NAME=VALUE", help="A macro of the build.")]
+Before = Annotated[str | None, Option(metavar="CMD", help="A command that makes a program's inputs.")]
+Check = Annotated[str | None, Option(metavar="CMD", help="A command that judges a program's outputs.")]
+Apply = Annotated[bool, Option("--apply", help="Write a port from A3 over your files, if it passes.")]
+
+
+def read_defines(pairs: list[str]) -> dict[str, str]:
+    defines = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not re.fullmatch(r"[A-Za-z_]\w*(:[A-Z]+)?", name):
+            raise InputError(f"-D takes NAME=VALUE, and was given {pair!r}")
+        defines[name] = value if equals else "1"
+    return defines
+
+
+def read_pairs(pairs: Iterable[str]) -> dict[str, str]:
+    parameters = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set takes KEY=VALUE, and was given {pair!r}")
+        parameters[key.strip().lower().replace("-", "_")] = value.strip()
+    return parameters

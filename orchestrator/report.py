@@ -16,6 +16,7 @@ from orchestrator.result import Result, tally
 from orchestrator.state import Record
 
 _SANITIZER_REQUIREMENT = "no case races, hangs, overflows a memory, or touches bytes out of bounds, misaligned or unset"
+REQUIREMENTS = {gate.rule.value: gate.requirement for gate in GATES} | {SANITIZER: _SANITIZER_REQUIREMENT}
 
 
 def as_text(value: object) -> str:
@@ -56,7 +57,7 @@ def _command(task: Task, result: Result) -> str:
     return " ".join(shlex.join(words).split())
 
 
-def render_report(result: Result, task: Task, bundle: Bundle, record: Record) -> str:
+def report_template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         undefined=jinja2.StrictUndefined,
@@ -70,13 +71,17 @@ def render_report(result: Result, task: Task, bundle: Bundle, record: Record) ->
         "tally": tally,
         "short": lambda file: Path(file).name if Path(file).is_absolute() else file,
     }
-    return environment.get_template("REPORT.md.j2").render(
+    return environment.get_template(name)
+
+
+def render_report(result: Result, task: Task, bundle: Bundle, record: Record) -> str:
+    return report_template("REPORT.md.j2").render(
         result=result,
         task=task,
         manifest=bundle.manifest,
         record=record,
         cards=[cards()[name] for name in (record.plan.cards if record.plan else ()) if name in cards()],
-        requirements={gate.rule.value: gate.requirement for gate in GATES} | {SANITIZER: _SANITIZER_REQUIREMENT},
+        requirements=REQUIREMENTS,
         columns=list(dict.fromkeys(column for case in result.cases for column in case.measures)),
         command=_command(task, result),
         version=version("ascendc-port"),

@@ -1,9 +1,10 @@
 """Checks everything that the user gave, before any work starts."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from kb.operators import folded
 from kb.platform import find_platform
@@ -13,14 +14,16 @@ from opspec.operators import built_in, operators
 from opspec.reference import check_reference, default_cases
 from opspec.task import Task
 from orchestrator.delivery import claim_folder
+from orchestrator.migration.asking import ask_migration, holds_ascendc
 from orchestrator.model_task import HOW_TO_CONFIGURE, bundle_to_mend, check_source, contract_for, name_for
+from orchestrator.options import read_pairs
 from orchestrator.runs import Request
 from orchestrator.settings import Settings, find_model
 from portio.errors import InputError, Unavailable, unknown_name
 from templates.families import find_users_family, users_families
-from workers.roster import MODEL, ROUTES, WORKERS
+from workers.roster import MIGRATE, MODEL, ROUTES, WORKERS
 
-_LATER_ROUTES = ("migrate", "translate", "lower")
+_LATER_ROUTES = ("translate", "lower")
 
 
 @dataclass(frozen=True)
@@ -36,16 +39,9 @@ class Asked:
     pairs: tuple[str, ...] = ()
     edges: bool = True
     out: Path | None = None
-
-
-def _parameters(pairs: Iterable[str]) -> dict[str, str]:
-    parameters = {}
-    for pair in pairs:
-        key, equals, value = pair.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"--set takes KEY=VALUE, and was given {pair!r}")
-        parameters[key.strip().lower().replace("-", "_")] = value.strip()
-    return parameters
+    apply: bool = False
+    building: Mapping[str, Any] = field(default_factory=dict)
+    """How an A3 tree is built and run: `include`, `defines`, `before`, `check` and `seed`."""
 
 
 def _route(asked: str | None) -> str | None:
@@ -74,6 +70,39 @@ def _refuse_a_stranger(op: str | None, asked: Asked, route: str | None, has_mode
         raise InputError(f"--op {op!r} is to name files and a function; use up to 48 letters, digits and underscores")
 
 
+def _migration(settings: Settings, asked: Asked, route: str | None) -> Request | None:
+    """None unless the source is AscendC, and no template or model is asked for in its place."""
+    source, platform = asked.source, find_platform(settings.target, settings.soc)
+    has_template = asked.op and (
+        built_in(asked.op) or find_users_family(asked.op, platform.target, settings.family_places)
+    )
+    is_due = route == MIGRATE or (route is None and (asked.apply or not has_template))
+    if not (source and is_due and source.exists() and holds_ascendc(source.resolve())):
+        given = [
+            name
+            for name, value in {"apply": asked.apply, **asked.building}.items()
+            if value not in (None, False, (), {})
+        ]
+        if route == MIGRATE or given:
+            what = "--route migrate" if route == MIGRATE else "-D" if given[0] == "defines" else f"--{given[0]}"
+            raise InputError(f"{what} is for a port of your own A3 kernels. Name them with --source", source)
+        return None
+    migration = ask_migration(
+        source,
+        platform,
+        read_pairs(asked.pairs),
+        apply=asked.apply,
+        only=route == MIGRATE,
+        **{"op": asked.op, "reference": asked.reference, "cases": asked.cases, "kernel": asked.kernel},
+        **{"edges": asked.edges, **asked.building},
+    )
+    out = asked.out and asked.out.absolute()
+    model = settings.model if find_model(settings, settings.model) else None
+    return Request(
+        migration=migration, out=out, replaceable=claim_folder(out, settings.home) if out else {}, model=model
+    )
+
+
 def make_request(settings: Settings, asked: Asked) -> Request:
     known = [*(spec.name for spec in operators()), *(each.op for each in users_families(settings.family_places))]
     if asked.op is None and asked.reference is None and asked.source is None:
@@ -81,6 +110,8 @@ def make_request(settings: Settings, asked: Asked) -> Request:
     if asked.kernel and not asked.source:
         raise InputError("--kernel names a kernel in --source, which is not given")
     platform, route = find_platform(settings.target, settings.soc), _route(asked.route)
+    if migration := _migration(settings, asked, route):
+        return migration
     reference, source = (path and path.absolute() for path in (asked.reference, asked.source))
     if source:
         check_source(source, asked.kernel)
@@ -105,7 +136,7 @@ def make_request(settings: Settings, asked: Asked) -> Request:
         op=family.op if family else spec.name if spec else op or name_for(reference, source),
         platform=platform,
         reference=reference,
-        parameters=_parameters(asked.pairs),
+        parameters=read_pairs(asked.pairs),
         source=source,
         kernel=asked.kernel,
         route=MODEL if bundle or not (family or spec) else route,

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from kernelsrc.findings import Evidence, Finding, NotChecked, Outcome, Place, Verdict
 from npubox.cann.timing import Timing
 from npubox.remote.facts import Facts
+from workers.migrate.choices import Change
 from workers.model.transcript import Usage
 
 EXIT_CODES: dict[Outcome, int] = {"passed": 0, "blocked": 1, "unchecked": 3}
@@ -81,6 +82,31 @@ class Waived(BaseModel, frozen=True):
     waiver: Place
 
 
+class MigrationResult(BaseModel, frozen=True):
+    """`patch` lies in the bundle. It changes `files`, which are named from the folder that it `applies_in`.
+
+    `on_a3` says how it is known that A3 behaves as before, if it is.
+    """
+
+    patch: str
+    applies_in: str
+    files: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+    compared_with: tuple[str, ...] = ()
+    on_a3: str | None = None
+    applied: bool = False
+
+
+class Surveyed(BaseModel, frozen=True):
+    """One operator of a survey. `has_cases` means that its tree says what to run it on."""
+
+    name: str
+    folder: str
+    state: Literal["ready", "mechanical", "redesign", "not readable"]
+    reasons: tuple[str, ...] = ()
+    has_cases: bool = False
+
+
 class Result(BaseModel, frozen=True, serialize_by_alias=True, validate_by_name=True):
     version: Literal[1] = Field(1, alias="schema")
     verdict: Outcome
@@ -100,6 +126,8 @@ class Result(BaseModel, frozen=True, serialize_by_alias=True, validate_by_name=T
     cases: tuple[CaseResult, ...] = ()
     box: BoxResult | None = None
     model: ModelResult | None = None
+    migration: MigrationResult | None = None
+    survey: tuple[Surveyed, ...] = ()
 
     path: str | None = None
     seed: int | None = None

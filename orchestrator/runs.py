@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from kb.platform import Platform
 from kernelsrc.findings import NotChecked, Verdict
 from opspec.task import Task
+from orchestrator.migration.request import Migration
 from orchestrator.result import Result
 from orchestrator.review.request import Review
 from portio.atomic import locked, write_atomically
@@ -26,7 +27,7 @@ Stored = TypeVar("Stored", bound=BaseModel)
 class Request(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     """`format` is the version of the whole folder. `replaceable` has the hashes of an earlier delivery in `out`.
 
-    A run has either a `task` to port, or a `review`. `box` is a name, which the settings explain each time anew.
+    A run has a `task`, a `review` or a `migration`. `box` is a name, which the settings explain each time anew.
     A `chip` that is open becomes the box's, and one that the user has chosen must be the box's.
     `model` is a name too. `limits` are those of the model's that were given as flags.
     """
@@ -34,6 +35,7 @@ class Request(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     format: Literal[1] = 1
     task: Task | None = None
     review: Review | None = None
+    migration: Migration | None = None
     out: Path | None = None
     replaceable: dict[str, str] = {}
     box: str | None = None
@@ -42,12 +44,20 @@ class Request(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     limits: dict[str, float] = {}
 
     @property
+    def tree(self) -> Review | None:
+        """The user's own tree, if the run builds one."""
+        return self.migration.source if self.migration else self.review
+
+    @property
     def platform(self) -> Platform:
-        work = self.task or self.review
+        work = self.task or self.tree
         assert work is not None
         return work.platform
 
     def on(self, platform: Platform) -> "Request":
+        if self.migration:
+            source = self.migration.source.model_copy(update={"platform": platform})
+            return self.model_copy(update={"migration": self.migration.model_copy(update={"source": source})})
         key, work = ("task", self.task) if self.task else ("review", self.review)
         assert work is not None
         return self.model_copy(update={key: work.model_copy(update={"platform": platform})})

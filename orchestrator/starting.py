@@ -43,6 +43,11 @@ def start(
             from orchestrator.review.reviewing import read_and_run
 
             return read_and_run(run, request.review, settings, progress, site)
+        if request.migration:
+            from orchestrator.migration.migrating import migrate
+
+            if migrated := migrate(run, request.migration, settings, progress, site):
+                return migrated
         from orchestrator.porting import carry_out
 
         return carry_out(run, settings, progress, site, purse)

@@ -8,6 +8,13 @@ from kernelsrc.findings import Finding, Place, Rule
 from kernelsrc.pieces import Definition
 
 CARD = "target-differences"
+# What needs a redesign has a card of its own, by the words of its message.
+_REDESIGNS = {
+    "from L1 to global": "l1-to-gm",
+    "no int4": "int4-matmul",
+    "4:2 sparse": "sparse-matmul",
+    "Hccl::": "hccl-calls",
+}
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,7 @@ class Report:
             line=place.line,
             message=message,
             related=related,
-            card=CARD,
+            card=next((card for words, card in _REDESIGNS.items() if words in message), CARD),
         )
         self._errors.setdefault((place.file, place.line, message), finding)
 

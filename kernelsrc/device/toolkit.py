@@ -13,6 +13,7 @@ MEMORIES: dict[str, Memory] = {
     **dict.fromkeys(("A2", "L0A"), "L0A"),
     **dict.fromkeys(("B2", "L0B"), "L0B"),
     **dict.fromkeys(("CO1", "L0C"), "L0C"),
+    **dict.fromkeys(("C2", "BIAS"), "Bias"),
     "GM": "GM",
 }
 ADDRESS_SPACES: dict[bytes, Memory] = {

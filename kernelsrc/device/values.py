@@ -5,7 +5,7 @@ from typing import Literal
 
 from kernelsrc.pieces import Class, Definition, Piece
 
-Memory = Literal["GM", "UB", "L1", "L0A", "L0B", "L0C"]
+Memory = Literal["GM", "UB", "L1", "L0A", "L0B", "L0C", "Bias"]
 Core = Literal["cube", "vector"]
 
 

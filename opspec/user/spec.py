@@ -261,9 +261,15 @@ class ReferenceSpec:
             return self._drawn[key]
 
     def _draw_alone(self, case: Case, seed: int) -> Call:
-        """With no reference, only what the operator allocates itself or updates in place can be an output."""
+        """With no reference, only what the operator allocates itself or updates in place can be an output.
+
+        So can one whose dtype and shape the case declares.
+        """
+        tensors = {name: given for name, given in case.inputs.items() if isinstance(given, TensorInput)}
+        spare = tensors.keys() - {each.name for each in self.contract.inputs}
+        declared = pair_names((each.name for each in self.contract.outputs), spare)
         with case.located():
-            inputs = match_inputs(self.contract, case)[0]
+            inputs = match_inputs(self.contract, case, declared.values())[0]
             arguments: dict[str, Any] = {}
             for each in self.contract.inputs:
                 given = case.inputs.get(inputs.get(each.name, ""))
@@ -281,6 +287,9 @@ class ReferenceSpec:
             name: TensorSpec(dtype=values.dtype.name, shape=values.shape)
             for name, values in held.items()
             if isinstance(values, np.ndarray)
+        }
+        outputs |= {
+            name: TensorSpec(dtype=tensors[own].dtype, shape=tensors[own].shape) for name, own in declared.items()
         }
         return Call(case=case.name, arguments=arguments, outputs=outputs, origin=(case, seed))
 

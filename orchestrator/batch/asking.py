@@ -1,6 +1,6 @@
 """A job as the request that its command line would have made."""
 
-from orchestrator.batch.jobs import Job
+from orchestrator.batch.jobs import BUILDING_KEYS, Job
 from orchestrator.runs import Request
 from orchestrator.settings import Settings, load_settings
 
@@ -31,5 +31,15 @@ def request_of(job: Job, **flags: object) -> tuple[Request, Settings]:
 
     settings = load_settings(None, **flags, families=job.families or None, model=job.model, **limits_of(job))
     pairs = tuple(f"{key}={value}" for key, value in job.set.items())
-    asked = Asked(job.op, job.cases, job.reference, job.source, job.kernel, job.route, pairs, not job.no_edge_shapes)
+    asked = Asked(
+        job.op,
+        job.cases,
+        job.reference,
+        job.source,
+        job.kernel,
+        job.route,
+        pairs,
+        not job.no_edge_shapes,
+        building={name: getattr(job, name) for name in BUILDING_KEYS},
+    )
     return make_request(settings, asked).model_copy(update={"limits": limits_of(job)}), settings

@@ -16,9 +16,12 @@ from orchestrator.batch.asking import LIMITS, request_of
 from orchestrator.batch.deliveries import Delivery
 from orchestrator.batch.file import mistakes_error
 from orchestrator.batch.jobs import Batch, Job
+from orchestrator.migration.asking import holds_ascendc
+from orchestrator.review.request import Review
 from orchestrator.settings import NO_MODEL, Settings, find_box, find_model
 from portio.errors import InputError, Unavailable
 from templates.families import find_users_family
+from workers.roster import MIGRATE
 
 # These change when a job runs, or how far it may go, and never what a finished one found.
 _TERMS = {"time_limit", "retries", *LIMITS}
@@ -73,6 +76,12 @@ def _settled(job: Job, settings: Settings) -> Job:
     return job.model_copy(update=own)
 
 
+def _tree_of(job: Job) -> Review | None:
+    """The user's own tree, if the job builds one."""
+    is_built = job.review or (job.source and job.route in (None, MIGRATE) and holds_ascendc(job.source))
+    return request_of(job)[0].tree if is_built else None
+
+
 class _Checker:
     def __init__(self, batch: Batch, settings: Settings, reports: list[Path]) -> None:
         self._batch, self._settings = batch, settings
@@ -84,18 +93,16 @@ class _Checker:
 
     def _is_written(self, file: Path, job: Job) -> bool:
         return any(
-            each in self._written and job.review and not job.review.is_relative_to(each)
+            each in self._written and (tree := job.review or job.source) and not tree.is_relative_to(each)
             for each in (file, *file.parents)
         )
 
     def _read(self, job: Job) -> Checked:
         job, folders = _settled(job, self._settings), set[Path]()
-        if job.review:
-            review = request_of(job)[0].review
-            assert review is not None
+        if review := _tree_of(job):
             job = job.model_copy(
                 update=review.model_dump(include={"reference", "cases", "include", "vendor_tree"})
-                | {"review": review.path}
+                | {"review" if job.review else "source": review.path}
             )
             files, around = (
                 {file for file in part if not self._is_written(file, job)} for part in inputs.files_of_a_review(review)

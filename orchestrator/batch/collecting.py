@@ -6,7 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from kernelsrc.bundle import load_bundle
+from kernelsrc.ported import load_delivery
 from orchestrator.batch import snapshots
 from orchestrator.batch.database import DETAILS, JOBS, Database
 from orchestrator.batch.deliveries import Delivery, altered, hand_over
@@ -71,7 +71,7 @@ class Collector:
                 if not stated.static:
                     self._fetch(job)
                 if stated.out and job.verdict == "passed":
-                    bundle = load_bundle(self._run(job).bundle)
+                    bundle = load_delivery(self._run(job).bundle)
                     hand_over(bundle, job.run, stated.out, earlier, self._home, keep)
                     self._altered[name] = altered(bundle, stated.out)
         except (InputError, OSError) as error:

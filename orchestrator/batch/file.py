@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from orchestrator.batch import values
-from orchestrator.batch.jobs import MOST_JOBS, Batch, Budget, Job
+from orchestrator.batch.jobs import BUILDING_KEYS, MOST_JOBS, Batch, Budget, Job
 from orchestrator.batch.sheet import read_sheet
 from orchestrator.batch.values import KEYS, MOST_LISTED, PORT_KEYS, REVIEW_KEYS
 from orchestrator.batch.written import Pair, Table, Value, plain_key
@@ -118,7 +118,8 @@ class _Reader:
     def with_defaults(self, own: dict[str, _Given], defaults: dict[str, _Given]) -> dict[str, Any]:
         fields = {key: given.value for key, given in (defaults | own).items() if given.value is not None}
         is_review = "review" in fields
-        for key in sorted(fields.keys() & (PORT_KEYS if is_review else REVIEW_KEYS)):
+        others = PORT_KEYS if is_review else REVIEW_KEYS.difference(BUILDING_KEYS if "source" in fields else ())
+        for key in sorted(fields.keys() & others):
             if fields.pop(key) and key in own:
                 kind = "a port, and this job is a review" if is_review else "a review, and this job has no `review`"
                 self.refuse(f"{key} is for {kind}", own[key].line)

@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field
 
 MOST_JOBS = 100_000
 MOST_PRIORITY = 1000
+# The keys of a review that a port from A3 takes too.
+BUILDING_KEYS = ("include", "defines", "before", "check", "seed")
 
 Count = Annotated[int, Field(ge=1, le=1 << 60)]
 Amount = Annotated[float, Field(gt=0, le=1e12)]

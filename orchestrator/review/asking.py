@@ -22,16 +22,21 @@ def _existing(path: Path, *, is_folder: bool = False) -> Path:
     return path.resolve()
 
 
+def located(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a Review that were given, with their paths and names checked."""
+    given = {key: value for key, value in options.items() if value is not None}
+    for key in given.keys() & {"reference", "cases", "vendor_tree"}:
+        given[key] = _existing(given[key], is_folder=key == "vendor_tree")
+    given["include"] = tuple(_existing(folder, is_folder=True) for folder in given.get("include", ()))
+    if "op" in given:
+        given["op"] = operator_named(given["op"])
+    return given
+
+
 def ask(path: Path, flags: Mapping[str, Any], **options: Any) -> tuple[Review, Settings]:
     """`flags` are settings, and `options` the fields of a Review."""
     path = _existing(path)
     top = project_top(enclosing_operator(path) or (path if path.is_dir() else path.parent))
     settings = load_settings(top, **flags)
-    options = {key: value for key, value in options.items() if value is not None}
-    for key in options.keys() & {"reference", "cases", "vendor_tree"}:
-        options[key] = _existing(options[key], is_folder=key == "vendor_tree")
-    options["include"] = tuple(_existing(folder, is_folder=True) for folder in options.get("include", ()))
-    if "op" in options:
-        options["op"] = operator_named(options["op"])
-    options.setdefault("seed", secrets.randbits(32))
+    options = {"seed": secrets.randbits(32)} | located(options)
     return Review(path=path, top=top, platform=find_platform(settings.target, settings.soc), **options), settings

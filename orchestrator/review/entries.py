@@ -65,7 +65,7 @@ def choose_entry(subjects: Sequence[Subject]) -> tuple[Subject, Entry]:
     return fitting[0]
 
 
-def _contract(entry: Entry) -> Contract:
+def contract_of(entry: Entry) -> Contract:
     kinds = {"input": "tensor", "inputs": "tensors"}
     return Contract(
         inputs=tuple(
@@ -134,7 +134,7 @@ def join(subject: Subject, entry: Entry) -> tuple[Task, Bundle]:
             "run", 'there are no cases. Give --cases, or `cases = "cases.jsonl"` under [review] in port.toml'
         )
     is_program = subject.bundle.layout.form == "program"
-    contract = implied_contract(task.reference, task.cases) if is_program else _contract(entry)
+    contract = implied_contract(task.reference, task.cases) if is_program else contract_of(entry)
     return task.model_copy(update={"contract": contract}), subject.bundle.entered_at(entry)
 
 

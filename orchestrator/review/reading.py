@@ -2,10 +2,12 @@
 
 import multiprocessing
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from kernelsrc.findings import NotChecked, Verdict, merge
 from kernelsrc.parsed import parse_bundle
@@ -15,7 +17,8 @@ from orchestrator.review.subjects import Subject
 from portio.errors import KILLED, Unavailable
 
 # What the forked workers read, so that a tree's caches are not pickled for each operator.
-_inherited: list[Subject] = []
+_inherited: list[Callable[[], object]] = []
+Done = TypeVar("Done")
 
 
 def read_one(subject: Subject) -> Judged:
@@ -30,8 +33,8 @@ def read_one(subject: Subject) -> Judged:
     )
 
 
-def _read_inherited(index: int) -> Judged:
-    return read_one(_inherited[index])
+def _do_inherited(index: int) -> Any:
+    return _inherited[index]()
 
 
 def _bytes(subject: Subject) -> int:
@@ -39,14 +42,20 @@ def _bytes(subject: Subject) -> int:
 
 
 def read_all(subjects: Sequence[Subject], jobs: int, progress: Progress) -> list[Judged]:
-    if min(jobs, len(subjects)) == 1:
-        return [read_one(subject) for subject in subjects]
-    _inherited[:] = subjects
+    return each_operator(read_one, subjects, jobs, progress)
+
+
+def each_operator(
+    work: Callable[[Subject], Done], subjects: Sequence[Subject], jobs: int, progress: Progress
+) -> list[Done]:
+    if min(jobs, len(subjects)) <= 1:
+        return [work(subject) for subject in subjects]
+    _inherited[:] = [partial(work, subject) for subject in subjects]
     largest_first = sorted(range(len(subjects)), key=lambda index: -_bytes(subjects[index]))
     context = multiprocessing.get_context("fork")
     pool = ProcessPoolExecutor(min(jobs, len(subjects)), context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
     try:
-        futures = {index: pool.submit(_read_inherited, index) for index in largest_first}
+        futures = {index: pool.submit(_do_inherited, index) for index in largest_first}
         for count, _ in enumerate(as_completed(futures.values()), 1):
             progress.tell(f"{count} of {len(subjects)} operators")
         return [futures[index].result() for index in range(len(subjects))]

@@ -1,6 +1,5 @@
 """A review from start to end: find the operators, read each, and run those that the reading does not block."""
 
-import hashlib
 from typing import TYPE_CHECKING
 
 from kernelsrc.findings import NotChecked, Verdict, optional
@@ -52,7 +51,7 @@ def read_and_run(
 
     run.store(None)
     found = find_subjects(review)
-    subjects = _those_meant(review, found)
+    subjects = those_meant(review, found)
     progress.name_stage("reading")
     read = read_all(subjects, settings.jobs, progress) if subjects else []
     box = EmulatorBox(review.platform, settings.cache, settings.cxx, settings.timeout, progress.tell)
@@ -62,16 +61,16 @@ def read_and_run(
     for subject, inspected in zip(subjects, read, strict=True):
         if subject.faults(inspected.verdict):
             ran = Judged(verdict=optional({"run": "an operator whose source is blocked is not run"}))
-        elif stored := run.checkpoint(_identity(subject), Judged):
+        elif stored := run.checkpoint(subject.identity, Judged):
             ran = stored
         else:
             progress.stage(subject.bundle.manifest.op)
             ran = runner.run(subject)
             if ran.verdict.outcome != "unchecked":
-                run.keep(_identity(subject), ran)
+                run.keep(subject.identity, ran)
         judged.append((subject, [inspected, ran]))
         # A fault that a card has shown stands until the source changes, whichever box is named later.
-        kept = run.checkpoint(f"{_identity(subject)}-box", OnBox)
+        kept = run.checkpoint(f"{subject.identity}-box", OnBox)
         if kept and (kept.verdict.outcome == "blocked" or (site and site.link.name == kept.result.name)):
             on_box = kept
         elif site is None:
@@ -83,7 +82,7 @@ def read_and_run(
             progress.stage(f"{subject.bundle.manifest.op} on the box")
             on_box = runner.run_on(site, subject, ran)
             if on_box.verdict.outcome != "unchecked" and on_box.result.checked != "nothing":
-                run.keep(f"{_identity(subject)}-box", on_box)
+                run.keep(f"{subject.identity}-box", on_box)
         judged[-1][1].append(Judged(verdict=with_the_way_on(on_box.verdict, run.name)))
         boxes.append(on_box.result)
     reasons = ({} if site or any(boxes) else NO_BOX) | _unread(found)
@@ -100,7 +99,7 @@ def read_and_run(
     return result
 
 
-def _those_meant(review: Review, subjects: list[Subject]) -> list[Subject]:
+def those_meant(review: Review, subjects: list[Subject]) -> list[Subject]:
     """One reference, or one name, speaks of one operator."""
     from orchestrator.review.entries import choose_entry
 
@@ -110,18 +109,3 @@ def _those_meant(review: Review, subjects: list[Subject]) -> list[Subject]:
         return [choose_entry(subjects)[0]]
     except Unavailable as error:
         raise InputError(f"holds {len(subjects)} operators, and {error.reason}", review.path) from error
-
-
-def _identity(subject: Subject) -> str:
-    named = (path for path in (subject.reference, subject.cases) if path)
-    files = [file for path in named for file in (sorted(path.glob("*")) if path.is_dir() else [path])]
-    contents = [file.read_bytes() for file in files if file.is_file()]
-    parts = (
-        subject.found.folder,
-        subject.bundle.sha256,
-        subject.bundle.layout,
-        subject.static_task,
-        subject.config,
-        contents,
-    )
-    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:16]

@@ -27,18 +27,18 @@ from portio.errors import Unavailable
 _LONGEST_SHRUNK_SECONDS = 10
 
 
-def _rounds(subject: Subject, task: Task, bundle: Bundle) -> Iterator[Round]:
+def rounds(subject: Subject, task: Task, bundle: Bundle) -> Iterator[Round]:
     def fitting(cases: Iterable[Case]) -> tuple[Case, ...]:
         return tuple(case for case in cases if can_be_given(case, task.spec, bundle.manifest.parameters))
 
     given, seed = task.cases or fitting(task.spec.practice_cases()), subject.review.seed
     yield Round(phase="given", cases=given, seed=seed)
-    if task.shapes.edges and subject.bundle.layout.form != "program":
+    if task.shapes.edges and has_cases(subject) and subject.bundle.layout.form != "program":
         added = fitting(case for case in task.spec.final_cases(seed, task.cases) if case not in given)
         yield Round(phase="added", cases=added, seed=seed)
 
 
-def _has_cases(subject: Subject) -> bool:
+def has_cases(subject: Subject) -> bool:
     """A program has no signature to set against a built-in operator's, so with no reference its own check judges."""
     is_program = subject.bundle.layout.form == "program"
     return bool(subject.reference or (built_in(subject.static_task.named_op) and not is_program))
@@ -55,7 +55,7 @@ class Runner:
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as scratch:
-                if _has_cases(subject):
+                if has_cases(subject):
                     return self._run_cases(subject, Path(scratch))
                 if subject.bundle.layout.form != "program":
                     raise no_reference()
@@ -72,12 +72,10 @@ class Runner:
         if emulated.cut_short or emulated.verdict.outcome == "unchecked" or subject.faults(emulated.verdict):
             return not_sent(site.link.name)
         box = RemoteBox(site, self.box)
-        if _has_cases(subject):
+        if has_cases(subject):
             task, bundle = join(*choose_entry([subject]))
             judge = Judge(task, self.box, self.folder, self.jobs, self.progress)
-            return Visit(judge, box, bundle).carry_out(
-                [(round_, emulated) for round_ in _rounds(subject, task, bundle)]
-            )
+            return Visit(judge, box, bundle).carry_out([(round_, emulated) for round_ in rounds(subject, task, bundle)])
         review = subject.review
 
         def own_check() -> OnBox:
@@ -93,12 +91,12 @@ class Runner:
 
     def _run_cases(self, subject: Subject, scratch: Path) -> Judged:
         task, bundle = join(*choose_entry([subject]))
-        judge, rounds = Judge(task, self.box, scratch, self.jobs, self.progress), _rounds(subject, task, bundle)
-        first = next(rounds)
+        judge, due = Judge(task, self.box, scratch, self.jobs, self.progress), rounds(subject, task, bundle)
+        first = next(due)
         judged = self._round(subject, judge, bundle, first)
         if subject.faults(judged.verdict) or judged.cut_short or judged.verdict.outcome == "unchecked":
             return judged
-        if (second := next(rounds, None)) is None:
+        if (second := next(due, None)) is None:
             why = "they are switched off" if not task.shapes.edges else "a program's shapes are its own"
             gap = NotChecked(check="added shapes", reason=why, required=False)
             return joined([judged, Judged(verdict=Verdict(not_checked=(gap,)))], [first])

@@ -1,5 +1,6 @@
 """The operators that a review covers, each with its settings."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,6 +93,15 @@ class Subject:
             return self.config.waivers
         sources = (self.bundle.root / file for file in self.bundle.files if is_cpp(file) or file.endswith(".py"))
         return (*comment_waivers(sources), *self.config.waivers)
+
+    @cached_property
+    def identity(self) -> str:
+        """A hash of all that its result depends on."""
+        named = (path for path in (self.reference, self.cases) if path)
+        files = [file for path in named for file in (sorted(path.glob("*")) if path.is_dir() else [path])]
+        contents = [file.read_bytes() for file in files if file.is_file()]
+        parts = (self.found.folder, self.bundle.sha256, self.bundle.layout, self.static_task, self.config, contents)
+        return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:16]
 
     def locate(self, file: str | None) -> Path:
         """Where a finding's file lies. One with no file belongs to the operator's folder."""

@@ -118,7 +118,10 @@ def test_a_box_that_is_the_emulator_differs_nowhere_and_shows_no_figure(run, wor
     assert with_outcome(results, "not compared") == figures | {"ssbuffer-alignment", "ub-l1-vector-only"}
     assert with_outcome(results, "differs") == set()
     assert {results[name].box for name in figures} == {"not measured"}
-    assert (results["ssbuffer-alignment"].box, results["ssbuffer-alignment"].expected) == ("does not build", "not modelled")
+    assert (results["ssbuffer-alignment"].box, results["ssbuffer-alignment"].expected) == (
+        "does not build",
+        "not modelled",
+    )
     assert all(result.asked for result in results.values())
     assert {claim.holds for result in results.values() for claim in result.claims} == {None}
     assert json.loads(results["mode-4"].model_dump_json())["outcome"] == "same"

@@ -54,9 +54,11 @@ private:
             .number("end", transfer.data + transfer.bytes - owner.data);
         if (transfer.touch == Touch::Write) {
             uploaded_ = {reinterpret_cast<const char*>(transfer.data), transfer.bytes};
-        } else if (owner.kernel_bytes && !std::strcmp(setting, "spoiled")) {
-            spoil(const_cast<uint8_t*>(transfer.data), transfer.bytes);
+            return;
         }
+        note_content({reinterpret_cast<const char*>(transfer.data), transfer.bytes});
+        if (owner.kernel_bytes && !std::strcmp(setting, "spoiled"))
+            spoil(const_cast<uint8_t*>(transfer.data), transfer.bytes);
     }
 
     void on_free(Allocation&) override { finish_step(); }
@@ -68,12 +70,14 @@ private:
         for (uint64_t at = 0; at < bytes; ++at) data[at] = data[at] == 0x57 ? 0x6b : 0x57;
     }
 
+    void note_content(std::string_view bytes) {
+        GlobalAccess open;
+        step_->number("content", std::hash<std::string_view>()(bytes));
+    }
+
     // A step is announced before it happens, so its record is finished when the next begins.
     void finish_step() {
-        if (!uploaded_.empty()) {
-            GlobalAccess open;
-            step_->number("content", std::hash<std::string_view>()(uploaded_));
-        }
+        if (!uploaded_.empty()) note_content(uploaded_);
         if (is_launch_) step_->json("reads", listed(read_)).json("writes", listed(written_));
         step_.reset();
         uploaded_ = {};
