@@ -38,7 +38,8 @@ void walk_frames(const char* call, void* innermost, Trace& trace) {
 bool is_library_code(uintptr_t address) {
     const char* path = module_holding(address).path;
     if (!path) return true;
-    for (const char* library : {"libnpuemu.so", "libnpuemu_", "libc.so", "libstdc++.so", "libgcc_s.so", "libpthread.so"}) {
+    for (const char* library :
+         {"libnpuemu.so", "libnpuemu_", "libc.so", "libstdc++.so", "libgcc_s.so", "libpthread.so"}) {
         if (std::strstr(path, library)) return true;
     }
     return false;
