@@ -10,6 +10,7 @@ from workers.migrate.rewrites import (
     cross_core_waits,
     dropped_calls,
     fill_l0,
+    fixpipe_units,
     gm_to_l0,
     guards,
     l0a_layout,
@@ -23,7 +24,8 @@ from workers.migrate.rewrites import (
 )
 
 _MODULES = (
-    *(guards, l0a_layout, transposed_load, gm_to_l0, fill_l0, load_start, load_3d, bias_copy, cross_core_waits),
-    *(barriers, dropped_calls, built_ins, renamed_calls, subnormals, capacities, soc_checks, registration, build_files),
+    *(guards, l0a_layout, transposed_load, gm_to_l0, fill_l0, load_start, load_3d, bias_copy, fixpipe_units),
+    *(cross_core_waits, barriers, dropped_calls, built_ins, renamed_calls, subnormals),
+    *(capacities, soc_checks, registration, build_files),
 )
 REWRITES: tuple[Rewrite, ...] = tuple(module.REWRITE for module in _MODULES)
