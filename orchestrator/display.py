@@ -80,7 +80,8 @@ def _migration(migration: MigrationResult, bundle: str) -> dict[str, str]:
     rows |= {"compared with": "; ".join(migration.compared_with)} if migration.compared_with else {}
     rows |= {"on A3": migration.on_a3} if migration.on_a3 and migration.files else {}
     if migration.files:
-        how = "applied to your files" if migration.applied else f"`git apply` takes it in {near(migration.applies_in)}"
+        folder = "this folder" if str(near(migration.applies_in)) == "." else near(migration.applies_in)
+        how = "applied to your files" if migration.applied else f"`git apply` takes it in {folder}"
         rows["patch"] = f"{near(Path(bundle, migration.patch))}; {how}"
     return rows
 

@@ -32,7 +32,10 @@ class CaseResult(BaseModel, frozen=True):
 def tally(cases: Sequence[CaseResult], what: str = "passed") -> str:
     passed = [case for case in cases if case.verdict == "passed"]
     reduced = sum(case.stands_for is not None for case in passed)
-    return f"{len(passed)} of {len(cases)} {what}" + (f", {reduced} of them only at reduced size" if reduced else "")
+    refused = sum("refused" in case.measures for case in cases)
+    remarks = [f", {reduced} of them only at reduced size"] * (reduced > 0)
+    remarks += [f", and the operator refuses {refused}"] * (refused > 0)
+    return f"{len(passed)} of {len(cases)} {what}" + "".join(remarks)
 
 
 class BoxResult(BaseModel, frozen=True):

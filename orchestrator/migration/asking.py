@@ -8,6 +8,7 @@ from typing import Any
 from kb.platform import Platform, find_platform
 from kernelsrc.bundle import MANIFEST, load_bundle
 from kernelsrc.discovery import enclosing_operator, has_device_code
+from kernelsrc.ported import PORTED
 from kernelsrc.tree import SourceTree, is_cpp, project_top
 from orchestrator.migration.request import Migration
 from orchestrator.review.asking import located
@@ -66,9 +67,16 @@ def ask_migration(
     )
 
 
+def _is_delivered(folder: Path, asked: Path) -> bool:
+    return any((each / PORTED).is_file() for each in (folder, *folder.parents) if asked in each.parents)
+
+
 def originals(review: Review) -> list[Subject]:
-    """The operators as A3 builds them. A reference or a kernel's name chooses one."""
+    """The operators as A3 builds them. A reference or a kernel's name chooses one.
+
+    Ports that were delivered somewhere below the path are left out.
+    """
     from orchestrator.review.reviewing import those_meant
 
     on_a3 = review.model_copy(update={"platform": find_platform("a3")})
-    return those_meant(on_a3, find_subjects(on_a3))
+    return those_meant(on_a3, [each for each in find_subjects(on_a3) if not _is_delivered(each.folder, review.path)])

@@ -153,6 +153,7 @@ def test_a_survey_sorts_a_repository_and_its_batch_ports_it(port):
     jobs = port("batch", "all.yaml", "--json").json["jobs"]
     assert {job["name"]: job["verdict"] for job in jobs} == {"plain": "unchecked", "tile_matmul": "passed"}
     assert b"A5Port::LoadTileA" in (port.folder / "a5/tile_matmul/a5.patch").read_bytes()
+    shutil.copytree(port.folder / "a5", port.folder / "repository/delivered")
     ended = port("run", "--source", "repository", "--json")
     assert ended.status == 3 and len(ended.json["survey"]) == 4 and "port batch" in ended.err
 
