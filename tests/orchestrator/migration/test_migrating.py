@@ -77,7 +77,7 @@ def test_with_no_reference_the_original_is_the_oracle(port):
 def test_each_form_gives_the_bytes_that_it_gave_on_a3_and_a_flushed_one_does_not(port):
     result = port("run", "--source", FORMS, "--set", "renames=on", "--json").json
     assert (result["verdict"], result["migration"]["compared_with"]) == ("passed", [ORIGINAL])
-    assert len({change["rewrite"] for change in result["migration"]["changes"]}) == 12
+    assert len({change["rewrite"] for change in result["migration"]["changes"]}) == 13
 
     result = port("run", "--source", FORMS, "--set", "subnormals=off", "--json").json
     assert [each["message"] for each in errors(result)] == ["The results are not the original's byte for byte"]

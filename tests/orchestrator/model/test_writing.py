@@ -70,7 +70,7 @@ def test_a_finding_that_returns_brings_in_the_researcher_and_its_repair_leaves_a
         says(call("finish", summary="Its sign may be wrong.")),
         edits("Sub(outTile, outTile, xTile", "Sub(outTile, xTile, outTile", "The operands were swapped."),
         says(call("finish", cause="unknown", fix="swapped the operands")),
-        says(call("look_up_api", names=["Sub", "AscendC::Softmax", "Subtract"]), call("probe", source=probe)),
+        says(call("look_up_api", names=["Sub", "AscendC::SetAippFunctions", "Subtract"]), call("probe", source=probe)),
         says(call("finish", conclusion="It must be Add, as the probe shows.")),
         edits("Sub(outTile, xTile, outTile", "Add(outTile, outTile, xTile", "It took Sub for the zebra sum."),
     )
