@@ -101,6 +101,7 @@ class _Reader:
 
     def __init__(self, unit: Unit) -> None:
         self.declared: dict[tuple[str, str], list[Step]] = {}
+        self.for_a_chip: dict[tuple[str, str], list[Step]] = {}
         self._unit = unit
         self._entered: list[Function] = []
         self._globals = {
@@ -162,8 +163,9 @@ class _Reader:
         owner, steps = _steps(node)
         values = [(method, [self.value(each, names) for each in arguments]) for method, arguments in steps]
         method, arguments = values[0]
-        if owner in owners and method in ("Input", "Output", "Attr") and arguments and isinstance(arguments[0], str):
-            self.declared.setdefault((method, arguments[0]), []).extend(values[1:])
+        if method in ("Input", "Output", "Attr") and arguments and isinstance(arguments[0], str):
+            declared = self.declared if owner in owners else self.for_a_chip
+            declared.setdefault((method, arguments[0]), []).extend(values[1:])
             return
         for inner in steps[0][1]:
             self._follow(inner, names, owners)
@@ -177,7 +179,8 @@ def _of_op_def(unit: Unit, constructors: list[Function]) -> list[Parameter]:
     for constructor in constructors:
         reader.enter(constructor, [], {""})
     parameters = []
-    for (role, each), steps in reader.declared.items():
+    # Some name their tensors only in a chip's configuration.
+    for (role, each), steps in (reader.declared or reader.for_a_chip).items():
         settings: dict[str, Any] = {method: next(iter(arguments), None) for method, arguments in steps}
         option = settings.get("AttrType" if role == "Attr" else "ParamType")
         if role != "Attr":

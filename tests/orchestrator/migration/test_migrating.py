@@ -3,6 +3,8 @@
 import shutil
 import subprocess
 
+import pytest
+
 from tests.orchestrator.command import ROOT, contents
 from tests.orchestrator.model.script import variables
 from tests.workers.model_server import ModelServer, says, text_of
@@ -158,7 +160,8 @@ def test_a_survey_sorts_a_repository_and_its_batch_ports_it(port):
     assert ended.status == 3 and len(ended.json["survey"]) == 4 and "port batch" in ended.err
 
 
-def test_a_template_in_place_of_the_source_says_what_it_lacks(tmp_path):
+@pytest.mark.parametrize("owner", ["this->", "config."])
+def test_a_template_in_place_of_the_source_says_what_it_lacks(tmp_path, owner):
     from kb.platform import find_platform
     from opspec.task import Task
     from orchestrator.migration.replacement import replacement
@@ -166,6 +169,7 @@ def test_a_template_in_place_of_the_source_says_what_it_lacks(tmp_path):
     shutil.copytree(ROOT / "examples/a3/linear_sigmoid", tmp_path / "op")
     host = tmp_path / "op/op_host/linear_sigmoid.cpp"
     host.write_text(host.read_text().replace('Input("x")', 'Input("query")').replace('Input("w")', 'Input("sinks")'))
+    host.write_text(host.read_text().replace("this->Input", f"{owner}Input").replace("this->Output", f"{owner}Output"))
     reason = replacement(Task(op="flash_attention_score", platform=find_platform("a5"), source=tmp_path / "op")).reason
     assert "no port of it. It lacks these parts of the source's contract: sinks, y." in reason
 
