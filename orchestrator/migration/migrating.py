@@ -123,12 +123,28 @@ def _conclude(
     return result.model_copy(update=about | {"path": None, "operators": (), "migration": migration})
 
 
+def _deliver(run: Run, tree: PortedTree, result: Result, settings: Settings, *, applies: bool) -> Result:
+    """Each step is stored as it ends, so that a fault in the next leaves a true result."""
+    request = run.request()
+    try:
+        if request.out:
+            deliver(load_delivery(tree.root), request.out, request.replaceable, settings.home)
+            run.store(result := result.model_copy(update={"bundle": str(request.out)}))
+        if applies and result.migration:
+            apply(tree)
+            applied = result.migration.model_copy(update={"applied": True})
+            run.store(result := result.model_copy(update={"migration": applied}))
+    except InputError as error:
+        raise InputError(f"{error.cause}. The port passed, and is in {tree.root}", error.file) from error
+    return result
+
+
 def migrate(
     run: Run, migration: Migration, settings: Settings, progress: Progress, site: "Site | None"
 ) -> Result | None:
     """None means that the run has been handed to another route."""
     run.store(None)
-    request, review = run.request(), migration.source
+    review = migration.source
     found = originals(review)
     if len(found) != 1:
         run.store(result := as_result(survey(review, migration.choices, settings.jobs, progress), run))
@@ -151,18 +167,4 @@ def migrate(
     if result.verdict != "passed" and hand_on(run, tree, settings, is_at_fault=_own_faults(port, read, compared)):
         return None
     run.store(result)
-    if result.verdict == "passed":
-        try:
-            if request.out:
-                deliver(load_delivery(tree.root), request.out, request.replaceable, settings.home)
-                run.store(result := result.model_copy(update={"bundle": str(request.out)}))
-            if migration.apply and result.migration:
-                apply(tree)
-                run.store(
-                    result := result.model_copy(
-                        update={"migration": result.migration.model_copy(update={"applied": True})}
-                    )
-                )
-        except InputError as error:
-            raise InputError(f"{error.cause}. The port passed, and is in {tree.root}", error.file) from error
-    return result
+    return _deliver(run, tree, result, settings, applies=migration.apply) if result.verdict == "passed" else result
