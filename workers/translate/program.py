@@ -165,7 +165,7 @@ class Program:
     @cached_property
     def definitions(self) -> Mapping[str, list[tuple[File, Span]]]:
         """Where each function and macro is defined, by name."""
-        found = defaultdict(list)
+        found: dict[str, list[tuple[File, Span]]] = defaultdict(list)
         for function in self.functions:
             found[function.name] += [(function.file, (function.start, function.end))] * bool(function.body)
         for macro in self.macros:
