@@ -1,5 +1,7 @@
-"""The marks of a tree that `port run` has ported from A3."""
+"""The marks of a tree that `port run` has ported from A3 or from CUDA."""
 
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -13,11 +15,20 @@ PORTED, PATCH = "ported.json", "a5.patch"
 
 
 class PortedRecord(BaseModel, frozen=True):
-    """`operator` is its folder in the tree, and `defines` are those that it was judged with."""
+    """`operator` is its folder in the tree, and `defines` are those that it was judged with.
+
+    `last_readback` has, by its arguments, how many bytes a program reads back before a benchmark that nothing reads.
+    """
 
     format: Literal[1] = 1
     operator: str = "."
     defines: dict[str, str] = {}
+    last_readback: dict[str, int] = {}
+
+    def environment(self, arguments: Sequence[str]) -> dict[str, str]:
+        """What lets the emulator leave that benchmark out."""
+        count = self.last_readback.get(shlex.join(arguments))
+        return {"NPUEMU_LAST_READBACK": str(count)} if count else {}
 
 
 def read_ported(root: Path) -> PortedRecord | None:

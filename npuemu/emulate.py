@@ -35,6 +35,7 @@ class Emulation:
     arguments: tuple[str, ...] = ()
     seconds: float = DEFAULT_SECONDS
     include_folders: tuple[Path, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def emulate(
         link_entries(root, workspace)
         link_entries(root, program.parent)
         tell(f"running {program.name} in {program.parent}")
-        env = script_environment(toolchain)
+        env = script_environment(toolchain) | dict(request.environment)
 
         def run(*command: str | Path) -> Run:
             return run_program(

@@ -124,6 +124,11 @@ def _verdict(records: list[Record], process: Finished, seconds: float) -> Verdic
         other = tuple(place for related in record["related"] for place in related["site"][:1])
         findings.setdefault((finding.rule, finding.severity, finding.file, finding.line, other), finding)
     gaps = [_gap(record) for record in records if record["kind"] == "unchecked"]
+    if any(record["kind"] == "left out" for record in records):
+        reason = (
+            "the launches after the program's last copy to the host were not run, since nothing reads their results"
+        )
+        gaps.append(NotChecked(check="benchmark", reason=reason, required=False))
     if not any(record["kind"] == "stopped" for record in records):
         if process.timed_out:
             findings["time"] = Finding(rule=Rule.DEADLOCK, message=f"the program did not end in {seconds:g} s")

@@ -1,13 +1,13 @@
 """Options and exit statuses that several commands share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from portio.errors import InputError
+from portio.errors import InputError, unknown_name
 
 BAD_INPUT, UNCHECKED, INTERRUPTED = 2, 3, 130
 
@@ -59,3 +59,13 @@ def read_pairs(pairs: Iterable[str]) -> dict[str, str]:
             raise InputError(f"--set takes KEY=VALUE, and was given {pair!r}")
         parameters[key.strip().lower().replace("-", "_")] = value.strip()
     return parameters
+
+
+def read_switches(pairs: Mapping[str, str], known: Collection[str]) -> dict[str, bool]:
+    on, off = ("on", "yes", "true", "1", "keep"), ("off", "no", "false", "0", "flush")
+    for key, value in pairs.items():
+        if key not in known:
+            raise InputError("--set: " + unknown_name("choice", key, known))
+        if value.casefold() not in (*on, *off):
+            raise InputError(f"--set {key} takes on or off, and was given {value!r}")
+    return {key: value.casefold() in on for key, value in pairs.items()}

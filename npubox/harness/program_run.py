@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict
+from kernelsrc.ported import read_ported
 from npubox.harness.program_scripts import CHECK_SCRIPT, DATA_SCRIPT, check_command, data_command
 from npuemu.build import Builder
 from npuemu.emulate import LOG_FILE, failure_of, keep_output, link_entries, script_environment
@@ -73,6 +74,7 @@ class Bench:
     place: Path
     variables: Mapping[str, str]
     seconds: float
+    arguments: tuple[str, ...] = ()
 
     @classmethod
     def set_up(
@@ -103,7 +105,9 @@ class Bench:
         """With `spoiled`, the program reads back nonsense in place of its kernels' results."""
         place = self.fresh_place()
         folder = place / RUN_FOLDER
-        run = self._run([folder / self.name], place, NPUEMU_SURVEY="spoiled" if spoiled else "plain", **settings)
+        settings |= ported.environment(self.arguments) if (ported := read_ported(self.place)) else {}
+        command: list[str | Path] = [folder / self.name, *self.arguments]
+        run = self._run(command, place, NPUEMU_SURVEY="spoiled" if spoiled else "plain", **settings)
         keep_output(run, folder / LOG_FILE)
         readback = next((at for at, record in enumerate(run.records) if record.get("does") == "read"), len(run.records))
         absent = {

@@ -11,17 +11,14 @@ from kernelsrc.discovery import enclosing_operator, has_device_code
 from kernelsrc.ported import PORTED
 from kernelsrc.tree import SourceTree, is_cpp, project_top
 from orchestrator.migration.request import Migration
+from orchestrator.options import read_switches
 from orchestrator.review.asking import located
 from orchestrator.review.request import Review
 from orchestrator.review.subjects import Subject, find_subjects
-from portio.errors import InputError, unknown_name
+from portio.errors import InputError
 from workers.migrate.choices import Choices
 
 _ASCENDC = ("__aicore__", "__vector__", "__cube__", "__mix__", "AscendC", "kernel_operator")
-_TRUTHS = {
-    **dict.fromkeys(("on", "yes", "true", "1", "keep"), True),
-    **dict.fromkeys(("off", "no", "false", "0", "flush"), False),
-}
 
 
 def holds_ascendc(source: Path) -> bool:
@@ -31,15 +28,6 @@ def holds_ascendc(source: Path) -> bool:
     tree = SourceTree(enclosing_operator(source) or (source if source.is_dir() else source.parent))
     files = filter(is_cpp, tree.files if source.is_dir() else [str(source)])
     return any(has_device_code(tree, file) and any(word in tree.code(file) for word in _ASCENDC) for file in files)
-
-
-def _choices(parameters: Mapping[str, str]) -> Choices:
-    for key, value in parameters.items():
-        if key not in Choices.model_fields:
-            raise InputError("--set: " + unknown_name("choice", key, Choices.model_fields))
-        if value.casefold() not in _TRUTHS:
-            raise InputError(f"--set {key} takes on or off, and was given {value!r}")
-    return Choices(**{key: _TRUTHS[value.casefold()] for key, value in parameters.items()})
 
 
 def ask_migration(
@@ -61,7 +49,7 @@ def ask_migration(
     options = {"seed": secrets.randbits(32)} | located(options)
     return Migration(
         source=Review(path=source, top=top, platform=platform, **options),
-        choices=_choices(parameters),
+        choices=Choices(**read_switches(parameters, Choices.model_fields)),
         apply=apply,
         only=only,
     )

@@ -23,6 +23,7 @@ def as_ported(request: Emulation, path: Path) -> Emulation:
         request,
         path=locate_source(project),
         defines=defines,
+        environment=record.environment(request.arguments),
         before=request.before or (shlex.join(before) if before else None),
         check=request.check or (shlex.join(check) + _OUTPUTS * (len(check) == 2) if check else None),
     )

@@ -10,6 +10,7 @@
 #include "machine/marks.h"
 #include "machine/report.h"
 #include "npuemu/watch.h"
+#include "observers/readbacks.h"
 #include "observers/recording.h"
 
 using namespace npuemu;
@@ -98,6 +99,7 @@ aclError aclmdlRICaptureGetInfo(aclrtStream, aclmdlRICaptureStatus* status, aclm
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy) {
     if (!devPtr || size == 0) return ACL_ERROR_INVALID_PARAM;
     *devPtr = allocate(size);
+    note_allocation(*devPtr, size);
     return *devPtr ? ACL_SUCCESS : ACL_ERROR_BAD_ALLOC;
 }
 
@@ -128,6 +130,7 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, a
     if (aclError error = transfer("aclrtMemcpy", Touch::Read, src, count)) return error;
     if (aclError error = transfer("aclrtMemcpy", Touch::Write, dst, count)) return error;
     record_move({static_cast<int64_t>(count)}, {dst, {1}}, {src, {1}});
+    if (in_arena(src) && !in_arena(dst)) note_readback(src, count);
     GlobalAccess open;
     std::memmove(dst, src, count);
     if (in_arena(dst) && in_arena(src)) std::memmove(marks_of(dst), marks_of(src), count);
@@ -141,6 +144,7 @@ aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t cou
 
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
     if (count > maxCount) return refuse(format("aclrtMemset sets %zu bytes of a destination of %zu", count, maxCount));
+    if (in_arena(devPtr) && is_past_results()) return ACL_SUCCESS;
     if (aclError error = transfer("aclrtMemset", Touch::Write, devPtr, count)) return error;
     const uint8_t byte = value;
     record_move({static_cast<int64_t>(count)}, {devPtr, {1}}, {&byte, {0}});

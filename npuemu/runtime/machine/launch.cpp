@@ -9,6 +9,7 @@
 #include "machine/report.h"
 #include "machine/streams.h"
 #include "machine/variables.h"
+#include "observers/readbacks.h"
 #include "simt/accesses.h"
 
 namespace npuemu {
@@ -236,6 +237,7 @@ void launch(const Kernel& kernel, void (*run)(const void*), const void* body) {
         refuse_launch(Rule::OutOfBounds, site,
                       format("%s is launched on %u blocks, and takes from 1 to %u", kernel.name, blocks, kMostBlocks));
     }
+    if (is_past_results()) return;
     Launch state{kernel, run, body, configuration, blocks};
     state.teams = form_teams(kernel, blocks);
     state.waiting.resize(chip().cube_cores * kCoresInCluster);

@@ -22,7 +22,10 @@ NAMES = {
     "__logf": "logf",
     "__CUDA_ARCH__": "800",
     "__CUDACC_VER_MAJOR__": "12",
-    **{f"atomic{op}": f"asc_atomic_{op.lower()}" for op in ["Add", "Sub", "Exch", "Min", "Max", "Inc", "Dec", "CAS", "And", "Or", "Xor"]},
+    **{
+        f"atomic{op}": f"asc_atomic_{op.lower()}"
+        for op in ["Add", "Sub", "Exch", "Min", "Max", "Inc", "Dec", "CAS", "And", "Or", "Xor"]
+    },
     **{f"__h{op}2": f"__h{op}x2" for op in ("add", "sub", "mul", "fma")},
     **{f"__{op}_sync": f"asc_{op}" for op in ["shfl", "shfl_up", "shfl_down", "shfl_xor", "all", "any", "ballot"]},
     **dict.fromkeys(("__ldg", "__ldca", "__ldcs"), "A5Port::LoadCached"),
