@@ -148,7 +148,7 @@ class EmulatorBox:
                 sandbox=Sandbox(readable=(builder.tree.root.parent,)),
             )
         ending = f"\n[exit status {run.process.status}]" if run.process.status and not run.stopped else ""
-        return _without_the_time_limit(run), run.process.output + ending
+        return without_the_time_limit(run), run.process.output + ending
 
     @cached_property
     def declarations(self) -> dict[str, list[str]]:
@@ -189,7 +189,7 @@ def _observe(run: Run, call: Call, folder: Path, made: list[str]) -> Observation
     counts = {record["tensor"]: record for record in run.all("output")}
     return Observation(
         case=call.case,
-        verdict=_of_case(merge([_without_the_time_limit(run), _runner_verdict(run)]), call),
+        verdict=_of_case(merge([without_the_time_limit(run), _runner_verdict(run)]), call),
         finished=not run.stopped and run.process.status == 0,
         refused=not run.stopped and run.process.status == REFUSED and run.verdict.outcome == "passed",
         outputs={
@@ -214,7 +214,7 @@ def _observe(run: Run, call: Call, folder: Path, made: list[str]) -> Observation
     )
 
 
-def _without_the_time_limit(run: Run) -> Verdict:
+def without_the_time_limit(run: Run) -> Verdict:
     """A core that is stuck is found long before the limit. One that is still working then may only be slow here."""
     if not run.process.timed_out:
         return run.verdict

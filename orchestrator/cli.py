@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -119,10 +120,11 @@ def _limits(*values: float | None) -> dict[str, Any]:
 
 @app.command()
 def run(
+    arguments: Annotated[list[str] | None, Argument(metavar="[-- ARGS]", help="For a CUDA program's `main`.")] = None,
     op: Annotated[str | None, Option(metavar="NAME", help="The operator. `port ops` lists the built-in ones.")] = None,
     target: Target = None,
     source: Annotated[
-        Path | None, Option(metavar="PATH", help="An A3 operator, a Triton file, or a bundle to repair.")
+        Path | None, Option(metavar="PATH", help="An A3 operator, CUDA, Triton, or a bundle to repair.")
     ] = None,
     kernel: Annotated[str | None, Option(metavar="NAME", help="Which kernel of the source, of several.")] = None,
     reference: Annotated[
@@ -134,7 +136,7 @@ def run(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="A template parameter. `port ops NAME` lists them.")
     ] = None,
     families: Families = None,
-    route: Annotated[str | None, Option(metavar="NAME", help="Only this writes: template, migrate or model.")] = None,
+    route: Annotated[str | None, Option(metavar="NAME", help="Only template, migrate, translate or model.")] = None,
     include: Include = None,
     defines: Defines = None,
     before: Before = None,
@@ -172,6 +174,7 @@ def run(
     asked = Asked(
         op, cases, reference, source, kernel, route, tuple(pairs or ()), not no_edge_shapes, out, apply, building
     )
+    asked = replace(asked, arguments=tuple(arguments or ()))
     request = with_box(make_request(settings, asked), settings).model_copy(update={"limits": limits})
     _carry_out(create_run(settings.home, request), settings, as_json)
 
@@ -203,7 +206,7 @@ def resume(
         raise InputError(f"--apply is for a port of your own A3 kernels, and run {stored.name} is none")
     if request.migration:
         request = request.model_copy(update={"migration": request.migration.model_copy(update={"apply": apply})})
-    if request.migration or (request.task and (model or limits)):
+    if request.migration or (not request.review and (model or limits)):
         with stored.claimed():
             stored.amend(
                 request.model_copy(update={"model": model or request.model, "limits": request.limits | limits})

@@ -106,6 +106,7 @@ def _on_the_box(boxes: list[BoxResult]) -> dict[str, str]:
 def describe(result: Result, root: Path | None = None) -> str:
     """`root` is the folder that the findings' files are named from. By default it is the bundle."""
     findings = sorted(result.findings, key=lambda finding: (finding.severity, finding.line is None))
+    root = Path(result.translation.source) if result.translation else root
     root, most = root or Path(result.bundle or ""), MOST_IN_A_REVIEW if result.path else MOST_FINDINGS
     lines = [line for finding in findings[:most] for line in _finding(finding, root)]
     if len(findings) > most:
@@ -125,6 +126,7 @@ def describe(result: Result, root: Path | None = None) -> str:
     lines += cuts[:most]
     if len(cuts) > most:
         lines.append(f"... and {len(cuts) - most} more cases were cut, which --json lists")
+    lines += [f"note: {note}" for note in result.translation.notes] if result.translation else []
     lines += _operators(result) + survey_lines(result.survey)
     subject = f"{result.op} on {result.target}, " if result.op else ""
     lines.append(f"{result.verdict}: {subject}evidence {result.evidence}")
@@ -152,6 +154,9 @@ def describe(result: Result, root: Path | None = None) -> str:
             rows["candidate card"] = f"{near(model.candidate)}; `port kb add {result.run}` accepts it"
     if result.migration and result.bundle:
         rows |= _migration(result.migration, result.bundle)
+    if translation := result.translation:
+        rows |= {"kernels run": ", ".join(translation.kernels)} if translation.kernels else {}
+        rows |= {"agrees with": "; ".join(translation.compared_with)} if translation.compared_with else {}
     if result.bundle:
         rows["bundle" if result.verdict == "passed" else "not delivered"] = near(result.bundle)
         rows["report"] = near(Path(result.bundle, REPORT))

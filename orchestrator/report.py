@@ -25,6 +25,17 @@ def as_text(value: object) -> str:
     return " ".join(escaped.split())
 
 
+def _quoting(text: str) -> str:
+    """Our own sentence, in which only what stands between backticks is code."""
+    parts = text.split("`")
+    is_paired = len(parts) % 2 == 1
+    spaced = (re.sub(r"\S(?:.*\S)?", lambda words: as_text(words[0]), " ".join(each.splitlines())) for each in parts)
+    kept = (
+        " ".join(code.split()) if at % 2 else words for at, (code, words) in enumerate(zip(parts, spaced, strict=True))
+    )
+    return "`".join(kept) if is_paired else as_text(text)
+
+
 def _public(text: str) -> str:
     """A box's own words may name its host, its users and its folders. The run's result keeps them."""
     return re.sub(r"(?<![\w.)\]/])/(?:[^\s/:'\"]+/)+", ".../", text.partition(" It printed:")[0])
@@ -67,6 +78,7 @@ def report_template(name: str) -> jinja2.Template:
     # Paths of the user's own files mean nothing to a reviewer.
     environment.filters |= {
         "text": as_text,
+        "quoting": _quoting,
         "public": _public,
         "tally": tally,
         "short": lambda file: Path(file).name if Path(file).is_absolute() else file,

@@ -19,11 +19,12 @@ from orchestrator.model_task import HOW_TO_CONFIGURE, bundle_to_mend, check_sour
 from orchestrator.options import read_pairs
 from orchestrator.runs import Request
 from orchestrator.settings import Settings, find_model
+from orchestrator.translation.asking import ask_translation, holds_cuda
 from portio.errors import InputError, Unavailable, unknown_name
 from templates.families import find_users_family, users_families
-from workers.roster import MIGRATE, MODEL, ROUTES, WORKERS
+from workers.roster import MIGRATE, MODEL, ROUTES, TRANSLATE, WORKERS
 
-_LATER_ROUTES = ("translate", "lower")
+_LATER_ROUTES = ("lower",)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class Asked:
     out: Path | None = None
     apply: bool = False
     building: Mapping[str, Any] = field(default_factory=dict)
-    """How an A3 tree is built and run: `include`, `defines`, `before`, `check` and `seed`."""
+    """How A3 or CUDA source is built and run: `include`, `defines`, `before`, `check` and `seed`."""
+    arguments: tuple[str, ...] = ()
 
 
 def _route(asked: str | None) -> str | None:
@@ -70,36 +72,52 @@ def _refuse_a_stranger(op: str | None, asked: Asked, route: str | None, has_mode
         raise InputError(f"--op {op!r} is to name files and a function; use up to 48 letters, digits and underscores")
 
 
-def _migration(settings: Settings, asked: Asked, route: str | None) -> Request | None:
-    """None unless the source is AscendC, and no template or model is asked for in its place."""
+def _refuse_options_of_a_port(asked: Asked, route: str | None) -> None:
+    given = [name for name, value in asked.building.items() if value not in (None, (), {})]
+    if route == TRANSLATE or asked.arguments:
+        what = "--route translate is" if route == TRANSLATE else f"arguments such as {asked.arguments[0]!r} are"
+        raise InputError(f"{what} for a port of CUDA. Name a .cu file with --source", asked.source)
+    if route == MIGRATE or asked.apply:
+        what = "--route migrate" if route == MIGRATE else "--apply"
+        raise InputError(f"{what} is for a port of your own A3 kernels. Name them with --source", asked.source)
+    if given:
+        what = "-D" if given[0] == "defines" else f"--{given[0]}"
+        raise InputError(f"{what} is for a port of your own A3 kernels or CUDA. Name them with --source", asked.source)
+
+
+def _own_source(settings: Settings, asked: Asked, route: str | None) -> Request | None:
+    """None unless the source is AscendC or CUDA, and no template or model is asked for in its place."""
     source, platform = asked.source, find_platform(settings.target, settings.soc)
     has_template = asked.op and (
         built_in(asked.op) or find_users_family(asked.op, platform.target, settings.family_places)
     )
-    is_due = route == MIGRATE or (route is None and (asked.apply or not has_template))
-    if not (source and is_due and source.exists() and holds_ascendc(source.resolve())):
-        given = [
-            name
-            for name, value in {"apply": asked.apply, **asked.building}.items()
-            if value not in (None, False, (), {})
-        ]
-        if route == MIGRATE or given:
-            what = "--route migrate" if route == MIGRATE else "-D" if given[0] == "defines" else f"--{given[0]}"
-            raise InputError(f"{what} is for a port of your own A3 kernels. Name them with --source", source)
+    due = (route,) if route else (MIGRATE,) if asked.apply else () if has_template else (MIGRATE, TRANSLATE)
+    options: dict[str, Any] = {
+        "op": asked.op,
+        "reference": asked.reference,
+        "cases": asked.cases,
+        "kernel": asked.kernel,
+    }
+    options |= {"edges": asked.edges, "only": route is not None, **asked.building}
+    if not (source and source.exists()):
+        request = None
+    elif MIGRATE in due and not asked.arguments and holds_ascendc(source.resolve()):
+        request = Request(
+            migration=ask_migration(source, platform, read_pairs(asked.pairs), apply=asked.apply, **options)
+        )
+    elif TRANSLATE in due and not asked.apply and holds_cuda(source.resolve()):
+        request = Request(
+            translation=ask_translation(source, platform, read_pairs(asked.pairs), asked.arguments, **options)
+        )
+    else:
+        request = None
+    if request is None:
+        _refuse_options_of_a_port(asked, route)
         return None
-    migration = ask_migration(
-        source,
-        platform,
-        read_pairs(asked.pairs),
-        apply=asked.apply,
-        only=route == MIGRATE,
-        **{"op": asked.op, "reference": asked.reference, "cases": asked.cases, "kernel": asked.kernel},
-        **{"edges": asked.edges, **asked.building},
-    )
     out = asked.out and asked.out.absolute()
     model = settings.model if find_model(settings, settings.model) else None
-    return Request(
-        migration=migration, out=out, replaceable=claim_folder(out, settings.home) if out else {}, model=model
+    return request.model_copy(
+        update={"out": out, "replaceable": claim_folder(out, settings.home) if out else {}, "model": model}
     )
 
 
@@ -110,8 +128,8 @@ def make_request(settings: Settings, asked: Asked) -> Request:
     if asked.kernel and not asked.source:
         raise InputError("--kernel names a kernel in --source, which is not given")
     platform, route = find_platform(settings.target, settings.soc), _route(asked.route)
-    if migration := _migration(settings, asked, route):
-        return migration
+    if port := _own_source(settings, asked, route):
+        return port
     reference, source = (path and path.absolute() for path in (asked.reference, asked.source))
     if source:
         check_source(source, asked.kernel)

@@ -100,6 +100,16 @@ class MigrationResult(BaseModel, frozen=True):
     applied: bool = False
 
 
+class TranslationResult(BaseModel, frozen=True):
+    """`source` is the folder that the findings' files and the `changes` are named from. `kernels` are those that ran."""
+
+    source: str
+    kernels: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+    compared_with: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
 class Surveyed(BaseModel, frozen=True):
     """One operator of a survey. `has_cases` means that its tree says what to run it on."""
 
@@ -130,6 +140,7 @@ class Result(BaseModel, frozen=True, serialize_by_alias=True, validate_by_name=T
     box: BoxResult | None = None
     model: ModelResult | None = None
     migration: MigrationResult | None = None
+    translation: TranslationResult | None = None
     survey: tuple[Surveyed, ...] = ()
 
     path: str | None = None

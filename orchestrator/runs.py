@@ -17,6 +17,7 @@ from opspec.task import Task
 from orchestrator.migration.request import Migration
 from orchestrator.result import Result
 from orchestrator.review.request import Review
+from orchestrator.translation.request import Translation
 from portio.atomic import locked, write_atomically
 from portio.errors import InputError, unknown_name
 from portio.text import read_text
@@ -27,7 +28,7 @@ Stored = TypeVar("Stored", bound=BaseModel)
 class Request(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     """`format` is the version of the whole folder. `replaceable` has the hashes of an earlier delivery in `out`.
 
-    A run has a `task`, a `review` or a `migration`. `box` is a name, which the settings explain each time anew.
+    A run has a `task`, a `review`, a `migration` or a `translation`. `box` is a name, which the settings explain anew.
     A `chip` that is open becomes the box's, and one that the user has chosen must be the box's.
     `model` is a name too. `limits` are those of the model's that were given as flags.
     """
@@ -36,6 +37,7 @@ class Request(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     task: Task | None = None
     review: Review | None = None
     migration: Migration | None = None
+    translation: Translation | None = None
     out: Path | None = None
     replaceable: dict[str, str] = {}
     box: str | None = None
@@ -46,7 +48,8 @@ class Request(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     @property
     def tree(self) -> Review | None:
         """The user's own tree, if the run builds one."""
-        return self.migration.source if self.migration else self.review
+        port = self.migration or self.translation
+        return port.source if port else self.review
 
     @property
     def platform(self) -> Platform:
@@ -55,9 +58,9 @@ class Request(BaseModel, frozen=True, ser_json_inf_nan="constants"):
         return work.platform
 
     def on(self, platform: Platform) -> "Request":
-        if self.migration:
-            source = self.migration.source.model_copy(update={"platform": platform})
-            return self.model_copy(update={"migration": self.migration.model_copy(update={"source": source})})
+        if port := self.migration or self.translation:
+            port = port.model_copy(update={"source": port.source.model_copy(update={"platform": platform})})
+            return self.model_copy(update={"migration" if self.migration else "translation": port})
         key, work = ("task", self.task) if self.task else ("review", self.review)
         assert work is not None
         return self.model_copy(update={key: work.model_copy(update={"platform": platform})})

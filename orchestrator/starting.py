@@ -48,6 +48,10 @@ def start(
 
             if migrated := migrate(run, request.migration, settings, progress, site):
                 return migrated
+        if request.translation:
+            from orchestrator.translation.translating import port_cuda
+
+            return port_cuda(run, request.translation, settings, progress, site)
         from orchestrator.porting import carry_out
 
         return carry_out(run, settings, progress, site, purse)

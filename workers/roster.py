@@ -6,6 +6,6 @@ from workers.worker import Worker
 WORKERS: tuple[Worker, ...] = (TemplateWorker(),)
 # The agents are nodes of the graph, and take what no Worker fits or finishes.
 MODEL = "model"
-# A migration edits the user's own tree, and so writes no bundle from a Task.
-MIGRATE = "migrate"
-ROUTES = (*(worker.route for worker in WORKERS), MIGRATE, MODEL)
+# These edit the user's own source, and so write no bundle from a Task.
+MIGRATE, TRANSLATE = "migrate", "translate"
+ROUTES = (*(worker.route for worker in WORKERS), MIGRATE, TRANSLATE, MODEL)

@@ -208,8 +208,21 @@ def _against_spoiled(
 
 
 def _said(*runs: Run | None) -> dict[str, str]:
+    return _wordings("\n".join(run.process.output for run in runs if run))
+
+
+def complaint_in(output: str, of_nonsense: str) -> str | None:
+    """The line in which a program tells of a failure as it does of nonsense, unless it approves too."""
+    real, nonsense = _wordings(output), _wordings(of_nonsense)
+    if any(_SAYS_PASSED.search(line) for line in real.keys() - nonsense.keys()):
+        return None
+    same = (real[line] for line in reversed(nonsense) if line in real and _SAYS_FAILED.search(line))
+    return next((f"the program's check says: {line}" for line in same), None)
+
+
+def _wordings(output: str) -> dict[str, str]:
     """Each printed line, by its wording: numbers count only as zero or not."""
-    lines = (line.strip()[:300] for run in runs if run for line in run.process.output.splitlines())
+    lines = (line.strip()[:300] for line in output.splitlines())
     return {_NUMBER.sub(lambda number: "#" if number[0].strip("-0.") else "0", line): line for line in lines}
 
 

@@ -19,9 +19,10 @@ from orchestrator.batch.jobs import Batch, Job
 from orchestrator.migration.asking import holds_ascendc
 from orchestrator.review.request import Review
 from orchestrator.settings import NO_MODEL, Settings, find_box, find_model
+from orchestrator.translation.asking import holds_cuda
 from portio.errors import InputError, Unavailable
 from templates.families import find_users_family
-from workers.roster import MIGRATE
+from workers.roster import MIGRATE, TRANSLATE
 
 # These change when a job runs, or how far it may go, and never what a finished one found.
 _TERMS = {"time_limit", "retries", *LIMITS}
@@ -78,7 +79,8 @@ def _settled(job: Job, settings: Settings) -> Job:
 
 def _tree_of(job: Job) -> Review | None:
     """The user's own tree, if the job builds one."""
-    is_built = job.review or (job.source and job.route in (None, MIGRATE) and holds_ascendc(job.source))
+    source = job.source if job.route in (None, MIGRATE, TRANSLATE) else None
+    is_built = job.review or (source and (holds_ascendc(source) or holds_cuda(source)))
     return request_of(job)[0].tree if is_built else None
 
 

@@ -29,7 +29,7 @@ class _Launcher:
     parameters: tuple[tuple[str, str], ...]
 
 
-def _parameter_names(program: Program, launch: Launch) -> list[str]:
+def parameter_names(program: Program, launch: Launch) -> list[str]:
     count = len(launch.arguments)
     for kernel in (each for each in program.kernels if each.name == launch.kernel):
         file, listed = kernel.file, kernel.parameters
@@ -72,7 +72,7 @@ class Replay:
             earlier = sum(each.name.startswith(f"launch_{launch.kernel}") for each in launchers.values())
             name = f"launch_{launch.kernel}" + (f"_{earlier + 1}" if earlier else "")
             types = (argument.type for argument in launch.arguments)
-            parameters = tuple(zip(types, _parameter_names(self.program, launch), strict=True))
+            parameters = tuple(zip(types, parameter_names(self.program, launch), strict=True))
             launchers[_key(launch)] = _Launcher(name, launch.spelled, parameters)
         return launchers
 

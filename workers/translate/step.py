@@ -14,12 +14,14 @@ class Plan:
     """Only `kernels` and what they need are kept, if they are given. Without `keeps_main`, `main` goes too.
 
     `shared_bytes` is the most shared memory that each kernel was seen to be launched with, static and dynamic.
+    `arguments` are those with which `main` launches the kept kernels.
     """
 
     platform: Platform
     kernels: frozenset[str] | None = None
     keeps_main: bool = True
     shared_bytes: Mapping[str, int] = field(default_factory=dict)
+    arguments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
