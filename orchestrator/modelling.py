@@ -10,7 +10,7 @@ from orchestrator.agent_nodes import AgentNodes
 from orchestrator.judging import Judge
 from orchestrator.kb_cli import library_of
 from orchestrator.result import ModelResult
-from orchestrator.runs import Run
+from orchestrator.runs import Request, Run
 from orchestrator.settings import Settings, find_model
 from orchestrator.state import Record
 from portio.atomic import write_atomically
@@ -20,6 +20,16 @@ from workers.model.budget import Purse
 from workers.model.client import Client
 from workers.model.settings import Limits
 from workers.model.transcript import Transcript
+
+
+def limits_of(request: Request, settings: Settings) -> tuple[Limits, int]:
+    """With the most replies in a row that may bring no progress."""
+    given = {
+        name: request.limits.get(f"max_{name}", getattr(settings, f"max_{name}"))
+        for name in (*Limits.model_fields, "idle")
+    }
+    most_idle = int(given.pop("idle"))
+    return Limits.model_validate(given), most_idle
 
 
 @contextmanager
@@ -32,12 +42,7 @@ def agents_of(
     if model is None or judge.task.route not in (None, "model"):
         yield None
         return
-    given = {
-        name: request.limits.get(f"max_{name}", getattr(settings, f"max_{name}"))
-        for name in (*Limits.model_fields, "idle")
-    }
-    most_idle = int(given.pop("idle"))
-    limits = Limits.model_validate(given)
+    limits, most_idle = limits_of(request, settings)
     with ExitStack() as stack:
 
         @cache

@@ -101,7 +101,7 @@ class MigrationResult(BaseModel, frozen=True):
 
 
 class TranslationResult(BaseModel, frozen=True):
-    """`source` is the folder that the findings' files and the `changes` are named from. `kernels` are those that ran."""
+    """Findings and `changes` name their files from the folder `source`. `kernels` are those that ran."""
 
     source: str
     kernels: tuple[str, ...] = ()

@@ -51,7 +51,8 @@ def start(
         if request.translation:
             from orchestrator.translation.translating import port_cuda
 
-            return port_cuda(run, request.translation, settings, progress, site)
+            if translated := port_cuda(run, request.translation, settings, progress, site, purse):
+                return translated
         from orchestrator.porting import carry_out
 
         return carry_out(run, settings, progress, site, purse)

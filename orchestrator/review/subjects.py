@@ -24,7 +24,7 @@ _MOST_FILES_WITHOUT_A_KERNEL = 40
 _PLAIN_CASES = (".jsonl", ".json", ".yaml", ".yml")
 
 
-def _cases_beside(reference: Path) -> Path | None:
+def cases_beside(reference: Path) -> Path | None:
     plainly_named = reference.parent / "cases.jsonl"
     return default_cases(reference) or (plainly_named if plainly_named.is_file() else None)
 
@@ -49,12 +49,12 @@ class Subject:
         if self.review.reference or self.review.op or self.is_bundle or self.review.untrusted:
             return self.review.reference or self.config.reference
         usual = (self.folder / inner / "reference.py" for inner in ("", "tests", "test"))
-        return self.config.reference or next((path for path in usual if path.is_file() and _cases_beside(path)), None)
+        return self.config.reference or next((path for path in usual if path.is_file() and cases_beside(path)), None)
 
     @cached_property
     def cases(self) -> Path | None:
         configured = None if self.review.reference else self.config.cases
-        return self.review.cases or configured or (self.reference and _cases_beside(self.reference))
+        return self.review.cases or configured or (self.reference and cases_beside(self.reference))
 
     @cached_property
     def bundle(self) -> Bundle:

@@ -56,9 +56,10 @@ def _own_check(job: Job, original: OriginalProgram, arguments: Arguments, result
     def run(change: Callable[[bytes], bytes]) -> tuple[str | None, str]:
         folder, cwd, check = job.folder(), job.folder(), job.request.source.check
         files: dict[int, dict[int, Path]] = {launch: {} for launch in results}
-        for launch, number in ((launch, number) for launch in results for number in results[launch]):
-            files[launch][number] = folder / f"{launch}-{number}"
-            write_atomically(files[launch][number], change(results[launch][number]))
+        for launch, buffers in results.items():
+            for number, data in buffers.items():
+                files[launch][number] = folder / f"{launch}-{number}"
+                write_atomically(files[launch][number], change(data))
         ended = original.run(arguments, cwd=cwd, results=files).process
         last = "".join(f": {line.strip()[:300]}" for line in ended.output.strip().splitlines()[-1:])
         if ended.status:

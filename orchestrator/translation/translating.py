@@ -16,12 +16,14 @@ from orchestrator.runs import Run
 from orchestrator.settings import Settings
 from orchestrator.translation import job as jobs
 from orchestrator.translation import programs
+from orchestrator.translation.continuing import hand_on, needs_a_model, rework
 from orchestrator.translation.job import REFERENCE, Job, unchecked
 from orchestrator.translation.report import render_report
 from orchestrator.translation.request import Translation
 from portio.errors import InputError, Unavailable
 from portio.sandbox import why_unconfined
 from workers.migrate.choices import Change
+from workers.model.budget import Purse
 from workers.translate.reading import read_program
 from workers.translate.step import Plan
 
@@ -117,12 +119,20 @@ def _deliver(run: Run, result: Result, settings: Settings) -> Result:
     return result
 
 
-def port_cuda(run: Run, request: Translation, settings: Settings, progress: Progress, site: "Site | None") -> Result:
+def port_cuda(
+    run: Run, request: Translation, settings: Settings, progress: Progress, site: "Site | None", purse: Purse | None
+) -> Result | None:
+    """None means that the run has been handed to the agents."""
     run.store(None)
     root, program = read_program(request.files, request.source.include, request.source.defines)
     with tempfile.TemporaryDirectory(dir=run.folder, ignore_cleanup_errors=True) as scratch:
         job = Job(run, request, root, program, settings, progress, Path(scratch).resolve(), site)
-        result = _conclude(job, _judge(job))
+        outcome, model = _judge(job), None
+        if needs_a_model(job, outcome):
+            if hand_on(job):
+                return None
+            outcome, model = rework(job, outcome, _judge, purse)
+        result = _conclude(job, outcome).model_copy(update={"model": model})
     progress.stage("report")
     write_report(load_delivery(run.bundle), render_report(result, request))
     run.store(result)
