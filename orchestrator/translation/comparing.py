@@ -14,6 +14,7 @@ SAME = Comparison("exact", "the same bytes")
 _CANCELLED = 2.0**-19
 # An original that differs from itself by more than this share of its size vouches for nothing.
 _WIDEST_SPREAD = 2.0**-4
+_TINY = 2.0**-16
 
 Again = Callable[[], Array | None]
 
@@ -49,7 +50,9 @@ def _floats(port: Array, original: Array, again: Again) -> Comparison:
         largest = np.nan_to_num(np.abs(port.astype(np.float64) - golden)).max(initial=0.0)
         return Comparison("bar 1", f"within rounding: at most {largest:.1e}")
     # No miss near zero is excused: the rule above has done that, by the data's own size.
-    return compare(port, golden, lambda: replace(spread(), ceiling=0.0))
+    # The first bar adds 1e-7 to each size, and so says nothing of tiny data.
+    threshold = None if _size(golden) > _TINY else 2.0**-200
+    return compare(port, golden, lambda: replace(spread(), ceiling=0.0), threshold)
 
 
 def against_the_oracle(port: Array, original: Array, again: Again = lambda: None, *, typed: bool = True) -> Comparison:
