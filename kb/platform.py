@@ -15,6 +15,13 @@ class Memory(BaseModel, frozen=True):
     alignment: int
 
 
+class Simt(BaseModel, frozen=True):
+    most_blocks: int
+    shared_bytes: int
+    default_bound: int
+    registers: dict[int, int]
+
+
 class Soc(BaseModel, frozen=True):
     """A figure that is not confirmed for the chip is None."""
 
@@ -35,6 +42,7 @@ class Platform(Soc, frozen=True):
     npu_arch: int
     memories: dict[str, Memory]
     cube_macs: dict[str, int] = {}
+    simt: Simt | None = None
 
 
 class Profile(BaseModel, frozen=True):
@@ -47,6 +55,7 @@ class Profile(BaseModel, frozen=True):
     default_soc: str
     memories: dict[str, Memory]
     cube_macs: dict[str, int] = {}
+    simt: Simt | None = None
     socs: dict[str, Soc]
 
     def spellings(self) -> list[str]:
@@ -83,4 +92,5 @@ def find_platform(target: str, soc: str | None = None) -> Platform:
         npu_arch=profile.npu_arch,
         memories=profile.memories,
         cube_macs=profile.cube_macs,
+        simt=profile.simt,
     )

@@ -88,6 +88,7 @@ aclError aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t) { return ACL_SU
 aclError aclrtCreateContext(aclrtContext* context, int32_t) { return give<void*>(context, &handle); }
 aclError aclrtDestroyContext(aclrtContext) { return ACL_SUCCESS; }
 aclError aclrtCreateStream(aclrtStream* stream) { return give<void*>(stream, &handle); }
+aclError aclrtCtxGetCurrentDefaultStream(aclrtStream* stream) { return give<void*>(stream, &handle); }
 aclError aclrtDestroyStream(aclrtStream) { return ACL_SUCCESS; }
 aclError aclrtSynchronizeStream(aclrtStream) { return ACL_SUCCESS; }
 
@@ -111,6 +112,13 @@ aclError aclrtFree(void* devPtr) {
     for (Observer* observer : observers()) observer->on_free(*owner);
     release(*owner);
     return ACL_SUCCESS;
+}
+
+// A fixed figure that is small enough for the host to back. It is not a card's.
+aclError aclrtGetMemInfo(aclrtMemAttr, size_t* free, size_t* total) {
+    constexpr size_t kBytes = 16ULL << 30;
+    if (aclError error = give(free, kBytes)) return error;
+    return give(total, kBytes);
 }
 
 aclError aclrtMallocHost(void** hostPtr, size_t size) {
@@ -140,6 +148,18 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, a
 
 aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind, aclrtStream) {
     return aclrtMemcpy(dst, destMax, src, count, kind);
+}
+
+aclError aclrtMemcpy2d(void* dst, size_t dpitch, const void* src, size_t spitch, size_t width, size_t height,
+                       aclrtMemcpyKind kind) {
+    if (kind != ACL_MEMCPY_HOST_TO_DEVICE && kind != ACL_MEMCPY_DEVICE_TO_HOST) return ACL_ERROR_INVALID_PARAM;
+    if (width > dpitch || width > spitch) return ACL_ERROR_INVALID_PARAM;
+    for (size_t row = 0; row < height; ++row) {
+        const void* from = static_cast<const uint8_t*>(src) + row * spitch;
+        if (aclError error = aclrtMemcpy(static_cast<uint8_t*>(dst) + row * dpitch, width, from, width, kind))
+            return error;
+    }
+    return ACL_SUCCESS;
 }
 
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
