@@ -10,6 +10,7 @@ import jinja2
 
 from kb.platform import Platform
 from kernelsrc.bundle import as_identifier
+from workers.translate.branches import PREDEFINED
 from workers.translate.file import File
 from workers.translate.program import WORD, Program
 
@@ -23,6 +24,10 @@ _INCLUDES = re.compile(rf'^#include "(?:{SUPPORT}/)?(\w+\.h)"', re.MULTILINE)
 @cache
 def _headers() -> dict[str, str]:
     return {path.name: path.read_text("utf-8") for path in sorted((_HERE / SUPPORT).glob("*.h"))}
+
+
+def provided_names() -> set[str]:
+    return {name for text in _headers().values() for line in _PROVIDES.findall(text) for name in line.split()}
 
 
 def _render(template: str, **values: object) -> str:
@@ -48,7 +53,9 @@ def support_for(files: Iterable[File], platform: Platform) -> dict[str, str]:
     for name in needed:
         needed += [each for each in _INCLUDES.findall(_headers()[name]) if each in _headers() and each not in needed]
     texts = {f"{SUPPORT}/{name}": re.sub(r"(?m)^// Provides: .*\n", "", _headers()[name]) for name in needed}
-    return texts | {UMBRELLA: _render("a5_port.h.j2", headers=used, words=words, platform=platform)}
+    return texts | {
+        UMBRELLA: _render("a5_port.h.j2", headers=used, words=words, predefined=PREDEFINED, platform=platform)
+    }
 
 
 def lay_out(program: Program, platform: Platform, name: str) -> dict[str, str]:

@@ -4,4 +4,6 @@
 #include "npuemu/api/debug.h"
 #include "npuemu/simt/call.h"
 
+inline void __trap() { npuemu::assert_that("__trap", false); }
+
 extern "C" long clock() noexcept;

@@ -127,6 +127,8 @@ protected:
     // A rank outside the group gives the thread its own value.
     template <typename T>
     T from_rank(T var, uint64_t rank) const {
+        static_assert(is_one_of<T, int32_t, uint32_t, int64_t, uint64_t, float, half, half2, bfloat16_t, bfloat16x2_t>,
+                      "a group shuffles only 32-bit and 64-bit integers, float, and 16-bit floats and their pairs");
         const uint32_t source = rank < size() ? __builtin_ctz(members_.lanes(rank, 1)) : lane();
         return shuffled("shfl", var, Shuffle::Index, source, kLanes);
     }

@@ -17,8 +17,8 @@ _CUDA_HEADER = re.compile(
     r"|common_functions|channel_descriptor)\.h(pp)?"
 )
 _NEEDS_SUPPORT = re.compile(
-    r"\b(A5Port|A5_PORT_\w+|acl[A-Z]\w*|aclrt\w+|ACL_\w+|asc_\w+|ASCRT_\w+|__aicore__|__global__|__ubuf__|dim3"
-    r"|half2?|bfloat16(x2)?_t|(u?(char|short|int|longlong)|float)[24]|cooperative_groups)\b"
+    r"\b(A5Port|A5_PORT_\w+|acl[A-Z]\w*|aclrt\w+|ACL_\w+|asc_\w+|ASCRT_\w+|__NPU_ARCH__|__aicore__|__global__|__ubuf__|dim3"
+    r"|half2?|bfloat16(x2)?_t|(u?(char|short|int|longlong)|float)[24]|cooperative_groups|__host__)\b"
 )
 _LINE = f'#include "{UMBRELLA}"'
 
@@ -58,8 +58,10 @@ def _top(file: File) -> int:
 
 
 def _comes_first(file: File, directive: Directive) -> bool:
-    """Whether no code, and no other file of the program, stands before it."""
+    """Whether no code, no macro and no other file of the program, stands before it."""
     before = [each for each in file.directives if each.start < directive.start]
+    if any(each.word == "define" for each in before[2 * _has_guard(file) :]):
+        return False
     if any(each.word == "include" and '"' in file.text[each.rest : each.end] for each in before):
         return False
     edges = [0, *(edge for each in before for edge in (each.start, each.end)), directive.start]
