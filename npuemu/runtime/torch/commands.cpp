@@ -32,3 +32,9 @@ void OpCommand::RunOpApiV2(const std::string& name, const std::function<int()>& 
 }
 
 }  // namespace at_npu::native
+
+at::Tensor at_npu::native::empty_with_format(c10::IntArrayRef sizes, const c10::TensorOptions& options, int64_t format,
+                                             bool) {
+    if (format != ACL_FORMAT_ND && format != ACL_FORMAT_NCHW) npuemu::aten::lacks("tensors in a private NPU format");
+    return at::empty(sizes, options);
+}

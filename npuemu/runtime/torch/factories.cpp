@@ -3,10 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "machine/memory.h"
-#include "npuemu/torch/npu.h"
-#include "torch/provenance.h"
-#include "torch/view.h"
+#include "torch/device.h"
 
 namespace at {
 
@@ -14,18 +11,17 @@ using namespace npuemu::aten;
 
 namespace {
 
-// All ones is NaN in every float type. On the device the bytes also count as never written.
 std::shared_ptr<Memory> poisoned(size_t bytes, Device device) {
     auto memory = std::make_shared<Memory>();
     memory->bytes = bytes;
     if (bytes == 0 || device.is_meta()) return memory;
-    memory->data = device.is_cpu() ? static_cast<uint8_t*>(std::aligned_alloc(64, npuemu::round_up(bytes, 64)))
-                                   : npuemu::allocate(bytes);
+    if (!device.is_cpu()) {
+        allocate_on_device(*memory);
+    } else if ((memory->data = static_cast<uint8_t*>(std::aligned_alloc(64, (bytes + 63) / 64 * 64)))) {
+        memory->release = std::free;
+        std::memset(memory->data, kPoison, bytes);
+    }
     TORCH_CHECK(memory->data, "out of memory: ", bytes, " bytes on ", device);
-    memory->release = device.is_cpu() ? std::function<void(void*)>(std::free) : aclrtFree;
-    if (!device.is_cpu()) note_allocation(memory->data);
-    npuemu::GlobalAccess open;
-    std::memset(memory->data, 0xff, bytes);
     return memory;
 }
 
@@ -41,7 +37,7 @@ size_t bytes_spanned(IntArrayRef sizes, IntArrayRef strides, const TensorOptions
 
 Tensor over(std::shared_ptr<Memory> memory, IntArrayRef sizes, IntArrayRef strides, const TensorOptions& options) {
     const Device asked = options.device();
-    const Device device = asked.is_cpu() || asked.is_meta() ? Device(asked.type()) : Device(kPrivateUse1, 0);
+    const Device device = asked.is_cpu() || asked.is_meta() ? Device(asked.type()) : Device(kAccelerator, 0);
     return Tensor(View{std::move(memory), sizes.vec(), strides.vec(), 0, options.dtype().toScalarType(), device});
 }
 
@@ -152,10 +148,4 @@ Tensor from_blob(void* data, IntArrayRef sizes, std::function<void(void*)> delet
 
 at::Tensor c10::scalar_to_tensor(const Scalar& value, Device device) {
     return at::scalar_tensor(value, TensorOptions(value.type()).device(device));
-}
-
-at::Tensor at_npu::native::empty_with_format(c10::IntArrayRef sizes, const c10::TensorOptions& options, int64_t format,
-                                             bool) {
-    if (format != ACL_FORMAT_ND && format != ACL_FORMAT_NCHW) npuemu::aten::lacks("tensors in a private NPU format");
-    return at::empty(sizes, options);
 }

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "machine/report.h"
+#include "npuemu/numbers.h"
+#include "torch/view.h"
 
 namespace npuemu::aten {
 namespace {
@@ -57,8 +58,6 @@ T read(const void* element) {
 }
 
 }  // namespace
-
-void lacks(const char* name) { give_up(name, format("the emulator does not model %s", name), unwound_site()); }
 
 Number load(ScalarType type, const void* element) {
     switch (const DType format = format_of(type)) {
@@ -128,8 +127,9 @@ int64_t maybe_wrap_dim(int64_t dim, int64_t rank) {
 Device::Device(const std::string& name) {
     const size_t colon = name.find(':');
     const std::string kind = name.substr(0, colon);
-    TORCH_CHECK(kind == "cpu" || kind == "npu" || kind == "meta" || kind == "privateuseone", "no device is ", name);
-    type_ = kind == "cpu" ? kCPU : kind == "meta" ? kMeta : kPrivateUse1;
+    const bool is_accelerator = kind == Device(npuemu::aten::kAccelerator).str() || kind == "privateuseone";
+    TORCH_CHECK(kind == "cpu" || kind == "meta" || is_accelerator, "no device is ", name);
+    type_ = kind == "cpu" ? kCPU : kind == "meta" ? kMeta : npuemu::aten::kAccelerator;
     index_ = colon == name.npos ? -1 : std::stoi(name.substr(colon + 1));
 }
 

@@ -5,6 +5,12 @@
 
 namespace npuemu::aten {
 
+#ifdef NPUEMU_TORCH_CUDA
+constexpr c10::DeviceType kAccelerator = c10::kCUDA;
+#else
+constexpr c10::DeviceType kAccelerator = c10::kPrivateUse1;
+#endif
+
 using Extents = std::vector<int64_t>;
 
 struct Memory {

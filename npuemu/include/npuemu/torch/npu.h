@@ -4,23 +4,6 @@
 #include "acl/acl.h"
 #include "npuemu/torch/tensor.h"
 
-namespace c10 {
-
-class DeviceGuard {
-public:
-    explicit DeviceGuard(Device) {}
-    ~DeviceGuard() {}
-};
-
-class OptionalDeviceGuard {
-public:
-    explicit OptionalDeviceGuard(optional<Device> = nullopt) {}
-    ~OptionalDeviceGuard() {}
-    void reset_device(Device) {}
-};
-
-}  // namespace c10
-
 namespace c10_npu {
 
 class NPUStream : public c10::Stream {

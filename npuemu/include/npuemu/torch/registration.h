@@ -8,7 +8,17 @@
 
 namespace c10 {
 
-enum class DispatchKey { CPU, XLA, Meta, PrivateUse1, Autograd, AutogradPrivateUse1, CompositeExplicitAutograd };
+enum class DispatchKey {
+    CPU,
+    CUDA,
+    XLA,
+    Meta,
+    PrivateUse1,
+    Autograd,
+    AutogradCUDA,
+    AutogradPrivateUse1,
+    CompositeExplicitAutograd
+};
 
 // An autograd wrapper beside a binding calls the operator this way, and must build.
 template <typename Signature = void>

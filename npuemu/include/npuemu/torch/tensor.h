@@ -17,6 +17,19 @@ namespace c10 {
 
 class Stream {};
 
+class DeviceGuard {
+public:
+    explicit DeviceGuard(Device) {}
+    ~DeviceGuard() {}
+};
+
+class OptionalDeviceGuard {
+public:
+    explicit OptionalDeviceGuard(optional<Device> = nullopt) {}
+    ~OptionalDeviceGuard() {}
+    void reset_device(Device) {}
+};
+
 struct DataPtr {
     void* address;
     void* get() const { return address; }
@@ -113,7 +126,7 @@ public:
     TensorOptions options() const;
     DeviceIndex get_device() const { return device().index(); }
     bool is_cpu() const { return device().is_cpu(); }
-    bool is_cuda() const { return false; }
+    bool is_cuda() const { return device().is_cuda(); }
     bool is_meta() const { return device().is_meta(); }
     bool is_privateuseone() const { return device().is_privateuseone(); }
     Layout layout() const { return kStrided; }
@@ -145,6 +158,10 @@ public:
         TORCH_CHECK(dim() == Rank, "the accessor has ", Rank, " dimensions, and the tensor has ", dim());
         return {data_ptr<T>(), sizes().data(), strides().data()};
     }
+
+#ifdef NPUEMU_TENSOR_EXTRAS
+    NPUEMU_TENSOR_EXTRAS
+#endif
 
     Scalar item() const;
     template <typename T>

@@ -28,7 +28,9 @@
 #include <unordered_set>
 
 #include "npuemu/torch/dispatch.h"
-#include "npuemu/torch/npu.h"
 #include "npuemu/torch/operators.h"
 #include "npuemu/torch/registration.h"
 #include "npuemu/torch/tensor.h"
+#ifndef NPUEMU_TORCH_CUDA
+#include "npuemu/torch/npu.h"
+#endif

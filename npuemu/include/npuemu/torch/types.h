@@ -40,6 +40,9 @@ struct ShortFloat {
     ShortFloat() = default;
     ShortFloat(float value) { store(Type, &x, value); }
     operator float() const { return load(Type, &x); }
+#ifdef NPUEMU_SHORT_FLOAT_EXTRAS
+    NPUEMU_SHORT_FLOAT_EXTRAS
+#endif
     ShortFloat& operator+=(float other) { return *this = *this + other; }
     ShortFloat& operator-=(float other) { return *this = *this - other; }
     ShortFloat& operator*=(float other) { return *this = *this * other; }
