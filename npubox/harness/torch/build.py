@@ -39,7 +39,7 @@ class KernelSource(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class _Call:
+class Naming:
     """C++ that names the binding from within the namespaces `spaces`, after the source `file`."""
 
     file: str
@@ -49,7 +49,7 @@ class _Call:
     overload: str | None = None
 
 
-def _call_of(binding: Binding, functions: Functions, root: Path, layout: Layout) -> _Call:
+def call_of(binding: Binding, functions: Functions, root: Path, layout: Layout) -> Naming:
     function, lambda_ = binding.callee.function, binding.callee.lambda_
     unit, spaces = function.unit, function.path[:-1]
     if lambda_ is None:
@@ -58,7 +58,7 @@ def _call_of(binding: Binding, functions: Functions, root: Path, layout: Layout)
         name = "::".join(function.path[len(spaces) :]) + binding.callee.arguments
         twins = [each for each in unit.functions if each.name == function.name]
         types = ", ".join(name_and_type(node)[1] for node in declared_parameters(function.node))
-        return _Call(unit.file, spaces, f"&{name}", overload=types if len(twins) > 1 and "<" not in name else None)
+        return Naming(unit.file, spaces, f"&{name}", overload=types if len(twins) > 1 and "<" not in name else None)
 
     # A file that registers many operators may not build for this target, so the lambda goes where its callee is.
     callees = [each for each in functions.called_by(lambda_.child_by_field_name("body"), unit) if not is_kernel(each)]
@@ -74,7 +74,7 @@ def _call_of(binding: Binding, functions: Functions, root: Path, layout: Layout)
     using = " ".join(
         text(node) for node in (*around, *inside) if node.type in ("using_declaration", "alias_declaration")
     )
-    return _Call(files.pop() if is_moved else unit.file, spaces, "\n".join(lines), using)
+    return Naming(files.pop() if is_moved else unit.file, spaces, "\n".join(lines), using)
 
 
 class Project:
@@ -92,7 +92,7 @@ class Project:
             write_atomically(folder / f"{launcher.name}.h", render("torch/launcher.h.j2", launcher=launcher))
         # It declares what <<<>>> needs, and here that is nothing.
         write_atomically(folder / "aclrtlaunch_triple_chevrons_func.h", "")
-        call = _call_of(binding, self._functions, self._builder.tree.root, layout)
+        call = call_of(binding, self._functions, self._builder.tree.root, layout)
         reached = (each.unit.file for each in binding.reached)
         files = list(dict.fromkeys([call.file, *reached]))
         main = Source(FOLDER / "torch/main.cpp", is_kernel=False, options=_WITH_TORCH)
@@ -110,7 +110,7 @@ class Project:
         objects |= zip(rest, self._builder.compile(self._source(file, call) for file in rest), strict=True)
         return self._link(objects, program)
 
-    def _source(self, file: str, call: _Call) -> Source:
+    def _source(self, file: str, call: Naming) -> Source:
         layout, builder = self._bundle.layout, self._builder
         has_kernels, is_entry = file in layout.kernels, file == call.file
         launchers: list[Launcher] = [
@@ -119,7 +119,8 @@ class Project:
         path = builder.folder / f"unit{(*layout.kernels, *layout.host, file).index(file)}.cpp"
         values = {"is_kernel": has_kernels, "launchers": launchers, "entry": call if is_entry else None}
         write_atomically(path, render("torch/unit.cpp.j2", source=builder.tree.root / file, harness=FOLDER, **values))
-        own = Source(builder.tree.root / file, has_kernels, (*self._options.of(file), *builder.options_for(layout)))
+        is_asc = has_kernels or self._options.is_asc(file)
+        own = Source(builder.tree.root / file, is_asc, (*self._options.of(file), *builder.options_for(layout)))
         described = KernelSource(compilation=compilation_of(own, builder), has_stubs=bool(launchers))
         write_atomically(path.with_suffix(".json"), described.model_dump_json())
         options = (
@@ -128,7 +129,7 @@ class Project:
             f"-I{builder.folder}",
             "-Dmain=port_unused_main",
         )
-        return Source(path, has_kernels, options)
+        return Source(path, is_asc, options)
 
     def _uses_torch(self, file: str) -> bool:
         included = {name for unit in self._units if unit.file == file for _, name in unit.includes}

@@ -60,6 +60,7 @@ class BuildOptions:
         self._variables: dict[str, list[str]] = defaultdict(list)
         self._targets: list[tuple[str, _Target]] = []
         self._by_folder: list[tuple[str, list[str]]] = []
+        self._as_asc: list[str] = []
         self._numbers = count()
         scripts = [
             name for name in bundle.files if name.endswith(".cmake") or posixpath.basename(name) == "CMakeLists.txt"
@@ -74,6 +75,10 @@ class BuildOptions:
         everywhere = [option for folder, given in self._by_folder if path.startswith(f"{folder}/") for option in given]
         building = (each for _, each in self._targets if any(fnmatch.fnmatchcase(path, form) for form in each.sources))
         return everywhere + next((target.options for target in building), [])
+
+    def is_asc(self, file: str) -> bool:
+        """Whether the build gives this source to the vendor's compiler, whatever its suffix."""
+        return any(fnmatch.fnmatchcase(posixpath.join(self._root, file), form) for form in self._as_asc)
 
     def _expand(self, word: str) -> list[str]:
         """A variable holds every value that it is given anywhere. One that is not known matches anything."""
@@ -102,6 +107,8 @@ class BuildOptions:
             self._variables[words[0]] = list(dict.fromkeys([*self._variables[words[0]], *values]))[:MOST_VALUES]
         elif command in _TARGETS:
             self._targets.append((words[0], _Target(_patterns(words[1:], folder), branches)))
+        elif command == "set_source_files_properties" and words[-3:] == ["PROPERTIES", "LANGUAGE", "ASC"]:
+            self._as_asc += _patterns(words[:-3], folder)
         elif command in ("add_definitions", "add_compile_definitions", "add_compile_options") and not branches:
             self._by_folder.append((folder, _options(command, words)))
         elif re.fullmatch(r"(ascendc|target)_(compile_(definitions|options)|sources)", command):

@@ -18,6 +18,7 @@ _BLOCKS = ("TORCH_LIBRARY", "TORCH_LIBRARY_FRAGMENT", "TORCH_LIBRARY_IMPL", "PYB
 _WRAPPERS = re.compile(r"TORCH_FN|.*\b(dispatch|static_cast|overload_cast|wrap_pybind_function|makeFromUnboxed\w+)")
 # The dispatch keys that serve a tensor on the NPU, in the order in which one is preferred. "" is for every key.
 _KEYS = ("PrivateUse1", "NPU", "XLA", "Composite", "CatchAll", "", "Autograd")
+CUDA_KEYS = ("CUDA", *_KEYS[3:])
 _NOT_FOR_THE_NPU = re.compile(r"meta|fake|abstract|cpu|reference|golden", re.IGNORECASE)
 
 
@@ -53,13 +54,13 @@ def is_own(file: str, folder: str) -> bool:
     return not file.startswith("/") and (folder == "." or file.startswith(f"{folder}/"))
 
 
-def find_bindings(functions: Functions, folder: str) -> list[Binding]:
+def find_bindings(functions: Functions, folder: str, keys: Sequence[str] = _KEYS) -> list[Binding]:
     """`folder` is the operator's own. A file that it shares with others may register theirs too."""
     own = [each for each in functions.all if is_own(each.unit.place(each.node).file, folder)]
     schemas: dict[str, Schema] = {}
     blocks = (function for function in functions.all if function.name in _BLOCKS)
     registrations = [each for block in blocks for each in _registrations(block, functions, schemas)]
-    ranked = [(rank, each) for each in registrations if (rank := _rank(each)) is not None]
+    ranked = [(rank, each) for each in registrations if (rank := _rank(each, keys)) is not None]
     found: dict[str, Binding] = {}
     for _, registration in sorted(ranked, key=lambda pair: pair[0]):
         binding = None if registration.name in found else _bind(registration, schemas, functions)
@@ -84,11 +85,11 @@ def _named_apart(bindings: Sequence[Binding]) -> list[Binding]:
     return merged
 
 
-def _rank(registration: _Registration) -> int | None:
+def _rank(registration: _Registration, keys: Sequence[str]) -> int | None:
     if registration.key is None:
-        return len(_KEYS)
+        return len(keys)
     key = registration.key.removeprefix("k")
-    return next((at for at, known in enumerate(_KEYS) if (key.startswith(known) if known else not key)), None)
+    return next((at for at, known in enumerate(keys) if (key.startswith(known) if known else not key)), None)
 
 
 def _outermost(own: Sequence[Function], functions: Functions) -> list[Binding]:

@@ -36,10 +36,15 @@ class TorchHarness:
         raise BuildFailed(Verdict(not_checked=(gap,)), "")
 
     def stage(self, bundle: Bundle, builder: Builder, built: Path, call: Call, folder: Path) -> list[str]:
-        if call.earlier:
-            (folder / "rehearse").touch()
-        triples = (each for parameter in bundle.manifest.parameters for each in _stage(parameter, call, folder))
-        return [str(built), *(word for triple in triples for word in triple)]
+        return [str(built), *stage_binding(bundle, call, folder)]
+
+
+def stage_binding(bundle: Bundle, call: Call, folder: Path) -> list[str]:
+    """Write the inputs into `folder`, and return the arguments of main.cpp."""
+    if call.earlier:
+        (folder / "rehearse").touch()
+    triples = (each for parameter in bundle.manifest.parameters for each in _stage(parameter, call, folder))
+    return [word for triple in triples for word in triple]
 
 
 def _units(bundle: Bundle, platform: Platform) -> list[Unit]:
