@@ -9,11 +9,11 @@ namespace A5Port {
 
 // A slice has the static arrays first, and then the dynamic bytes.
 struct Slices {
-    uint64_t address;
+    uint8_t* address;
     uint64_t stride;
     uint64_t staticBytes;
 
-    __aicore__ inline uint64_t Own() const {
+    __aicore__ inline uint8_t* Own() const {
         return address + stride * ((blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x);
     }
 
@@ -38,15 +38,14 @@ class SlicedLaunches {
 public:
     SlicedLaunches(size_t staticBytes, dim3 grid, dim3 threads, size_t dynamicBytes = 0, aclrtStream stream = nullptr)
         : launches_(grid, threads, 0, stream, BLOCKS_AT_ONCE),
-          slices_{0, (staticBytes + dynamicBytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT, staticBytes} {
+          slices_{nullptr, (staticBytes + dynamicBytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT, staticBytes} {
         if (launches_.end().index == 0) return;
         const dim3 blocks = launches_.At(0).blocks;
-        if (Malloc(&memory_, slices_.stride * blocks.x * blocks.y * blocks.z) != ACL_SUCCESS) return;
-        slices_.address = reinterpret_cast<uint64_t>(memory_);
+        if (Malloc(&slices_.address, slices_.stride * blocks.x * blocks.y * blocks.z) != ACL_SUCCESS) return;
         count_ = launches_.end().index;
     }
     SlicedLaunches(const SlicedLaunches&) = delete;
-    ~SlicedLaunches() { Free(memory_); }
+    ~SlicedLaunches() { Free(slices_.address); }
 
     SlicedLaunch At(uint64_t index) const { return {launches_.At(index), slices_}; }
     Launches::Cursor<SlicedLaunches> begin() const { return {this, 0}; }
@@ -58,7 +57,6 @@ private:
 
     Launches launches_;
     Slices slices_;
-    void* memory_ = nullptr;
     uint64_t count_ = 0;
 };
 

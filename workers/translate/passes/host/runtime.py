@@ -71,7 +71,6 @@ _REASONS = {
     r"Graph(?!ics)|Capture": "graphs are not ported",
     r"Cooperative": "A5 has no barrier across a grid",
     r"Launch": "only launches with <<<>>> are ported",
-    r"Managed|MemAttach": "A5 has no managed memory. Allocate on the device, and copy",
     r"Mapped|HostGetDevicePointer": "host memory that kernels can reach is not ported",
     r"^(cu[A-Z]|CU|nvrtc)(?!\w*omplex)": "the driver's API is not ported",
 }
