@@ -12,12 +12,15 @@ class Buffer:
     """Device memory, numbered as it was allocated. A `symbol` is a `__constant__` or `__device__` variable.
 
     `dtype` is NumPy's name for the scalars that kernels' parameters point to, if they agree on one.
+    `holds_pointers` says that a kernel found addresses of buffers in it. `on_host` is for managed and mapped memory.
     """
 
     number: int
     size: int
     dtype: str | None = None
     symbol: str | None = None
+    holds_pointers: bool = False
+    on_host: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,16 @@ class Launch:
 
 @dataclass(frozen=True)
 class Contents:
-    """Bytes of a buffer, from `offset`. They are in `file`."""
+    """Bytes of a buffer, from `offset`. They are in `file`.
+
+    A copy of several rows has their `width` and their `pitch` in the buffer, and the file holds them without gaps.
+    """
 
     buffer: int
     offset: int
     file: Path
+    width: int = 0
+    pitch: int = 0
 
 
 @dataclass(frozen=True)
