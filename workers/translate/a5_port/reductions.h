@@ -1,5 +1,6 @@
 // Reductions over a warp or a block, with CUB's interface. Operands meet in CUB's order, so sums round alike.
-// Provides: WarpReduce BlockReduce
+// Provides: WarpReduce BlockReduce BlockReduceAlgorithm
+// Provides: BLOCK_REDUCE_WARP_REDUCTIONS BLOCK_REDUCE_RAKING BLOCK_REDUCE_RAKING_COMMUTATIVE_ONLY
 #pragma once
 
 #include "operations.h"

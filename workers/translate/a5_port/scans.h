@@ -1,5 +1,5 @@
 // Prefix sums over a warp or a block, with CUB's interface.
-// Provides: WarpScan BlockScan
+// Provides: WarpScan BlockScan BlockScanAlgorithm BLOCK_SCAN_RAKING BLOCK_SCAN_RAKING_MEMOIZE BLOCK_SCAN_WARP_SCANS
 #pragma once
 
 #include "reductions.h"

@@ -9,7 +9,7 @@ from workers.translate.layout import UMBRELLA, ported_name
 from workers.translate.program import Program
 from workers.translate.step import Answers, Edit, Plan
 
-_CUDA_HEADER = re.compile(
+CUDA_HEADER = re.compile(
     r"(cuda|cub|thrust|cooperative_groups|crt|nvtx3|cutlass|cute)/.*"
     r"|(cuda|cuda_\w+|cudaProfiler|cooperative_groups|mma|nccl|nvml|nvrtc|nvToolsExt\w*|cuComplex|npp\w*"
     r"|cu(blas|dnn|rand|fft|sparse|solver|tensor|pti)\w*|device_\w+|driver_(types|functions)|sm_\d+_\w+"
@@ -25,7 +25,7 @@ _LINE = f'#include "{UMBRELLA}"'
 
 def _is_cudas(program: Program, file: File, directive: Directive) -> bool:
     name = included_name(file, directive)
-    return bool(name and _CUDA_HEADER.fullmatch(name) and not program.branches.resolve(name, file.name))
+    return bool(name and CUDA_HEADER.fullmatch(name) and not program.branches.resolve(name, file.name))
 
 
 def _unconditional(file: File) -> list[Directive]:

@@ -14,6 +14,7 @@ from workers.translate.program import WORD, Function, Program
 from workers.translate.step import Answers, Edit, Plan, Remark
 
 _DOUBLE = "is double precision, which A5's threads lack; use float"
+_SPANS_BLOCKS = "spans blocks, and A5's groups end at one block"
 _REASONS = {
     r"double[1-4]?|make_double[1-4]|DBL_M(AX|IN)|__\w*double\w*|__d(add|sub|mul|div|rcp|sqrt)_r\w|__fma_r\w": _DOUBLE,
     r"asm|__asm|__asm__": "is inline PTX, which only an NVIDIA card runs; write it in C++",
@@ -25,11 +26,17 @@ _REASONS = {
     r"cu(rand|blas|fft)\w*|cu(Float|Double)?Complex|cuC(real|imag|add|sub|mul|div|abs|onj|fma)f?|make_cu\w*Complex": (
         "is from a CUDA library, which A5 lacks"
     ),
+    r"s?rand|str(n?(len|cmp|cpy|cat)|chr)|mem(cmp|move)|exit|abort|(f|sn?)printf|puts": (
+        "is from the C library, which A5's device code lacks"
+    ),
+    r"(grid|cluster)_group|this_(grid|cluster)": _SPANS_BLOCKS,
     r"cuda[A-Z]\w+": "is CUDA's runtime on the device, which A5 lacks",
-    r"__\w+|CUDART_\w+|u?llabs|nanf?|r?norm|h2?(tanh|exp|log)\w+": "has no A5 form",
+    r"__\w+|CUDART_\w+|nanf?|r?normf?|any|all|ballot|syncthreads_\w+|\w+4_(16|32)a": "has no A5 form",
 }
 _REASON = re.compile("|".join(f"(?P<_{index}>{pattern})" for index, pattern in enumerate(_REASONS)))
-_MUST_BE_CALLED = re.compile(r"(tex|surf)\w+|malloc|calloc|free|alloca|nanf?|r?norm|cuda[A-Z]\w+(?<!_t)|h\w+")
+_MUST_BE_CALLED = re.compile(
+    r"(tex|surf)\w+|malloc|calloc|free|alloca|nanf?|r?normf?|cuda[A-Z]\w+(?<!_t)|any|all|ballot|rand|exit|abort"
+)
 _COMPILERS = re.compile(
     r"__(global|device|host|shared|constant|managed|restrict|forceinline|noinline|inline|launch_bounds|maxnreg|align"
     r"|grid_constant|attribute|aicore|ubuf|gm|typeof|alignof|func|extension|unused|packed|aligned|always_inline)(__)?"
@@ -43,7 +50,7 @@ _MEMBERS = {
     ),
 }
 _GROUP_REASONS = {
-    r"(this_)?(multi_)?(grid|cluster)(_group)?": "spans blocks, and A5's groups end at one block",
+    r"(this_)?(multi_)?(grid|cluster)(_group)?": _SPANS_BLOCKS,
     r"memcpy_async|wait|wait_prior|\w*pipeline\w*|barrier": "is an asynchronous copy or its barrier, which needs a "
     "redesign for the MTE",
 }
@@ -52,7 +59,9 @@ _PLAIN_FORMAT = re.compile(r"%%|%l{0,2}[diux]|%[fFsp]")
 
 @cache
 def _vendors() -> frozenset[str]:
-    return frozenset(name for name, row in api_names().items() if row.family == "simt") | {"__trap"}
+    """But for two that take no pointer to const."""
+    simt = frozenset(name for name, row in api_names().items() if row.family == "simt")
+    return simt - {"normf", "rnormf"} | {"__trap"}
 
 
 class _Limits:
@@ -89,7 +98,12 @@ class _Limits:
     def _is_declaration(self, word: Word) -> bool:
         """Whether it is one of CUDA's own types or intrinsics, which the host's side of a port lacks too."""
         is_idle = not word.side and word.file.in_directive(word.start)
-        return not is_idle and bool(re.fullmatch(r"__(nv_\w+|half\w+|\w*2(half|bfloat16)\w*)", word.name))
+        return not is_idle and bool(
+            re.fullmatch(
+                r"__(nv_\w+|half\w+|h(add|sub|mul|div|fma|neg|abs|max|min|eq|ne|[lg][te]|is\w+)2?|\w*2(half|bfloat16)\w*)",
+                word.name,
+            )
+        )
 
     def _reason(self, word: Word) -> str | None:
         name = word.name
