@@ -98,7 +98,15 @@ class Kit:
 
         def build(folder: Path) -> None:
             (folder / "all.cpp").write_text("".join(f'#include "{source}"\n' for source in sources), "utf-8")
-            options = (*FLAGS, "-fPIC", "-fno-semantic-interposition", "-Wall", "-Wextra", f"-I{self.include}")
+            options = (
+                *FLAGS,
+                "-fPIC",
+                "-fno-semantic-interposition",
+                "-Wall",
+                "-Wextra",
+                f"-I{self.include}",
+                *["-O3"] * bool(part),
+            )
             said = self._compile(*options, f"-I{PACKAGE}/runtime", "-c", folder / "all.cpp", "-o", folder / "runtime.o")
             (folder / "warnings").write_text(said, "utf-8")
 

@@ -67,12 +67,13 @@ void record(const char* kind, const std::string& fields) {
     if (file >= 0 && !write_all(file, line.data(), line.size())) raise(SIGXFSZ);
 }
 
-static bool in_handler = false;
+static void* interrupted = nullptr;
 
-std::string frames() {
+Stack::Stack() : count(backtrace(addresses, std::size(addresses))) {}
+
+std::string Stack::field() const {
     static const char* const program = realpath("/proc/self/exe", nullptr);
-    void* addresses[24];
-    const int count = backtrace(addresses, 24);
+
     std::string list;
     for (int at = 0; at < count; ++at) {
         Dl_info info;
@@ -80,14 +81,13 @@ std::string frames() {
         if (!dladdr1(addresses[at], &info, (void**)&module, RTLD_DL_LINKMAP)) continue;
         if (strstr(module->l_name, "/libc.so") || strstr(module->l_name, "/libstdc++")) continue;
         // A return address lies after its call. That of an interrupted instruction is exact.
-        extern void* interrupted;
+
         const uintptr_t offset = uintptr_t(addresses[at]) - module->l_addr - (addresses[at] != interrupted);
         const char* name = *module->l_name || !program ? module->l_name : program;
         list += format("%s[%s,%zu]", list.empty() ? "" : ",", quoted(name).c_str(), offset);
     }
     return "\"frames\":[" + list + "]";
 }
-void* interrupted = nullptr;
 
 uint64_t checksum(const char* bytes, size_t size) {
     const auto mix = [](uint64_t sum, uint64_t word) {
@@ -127,9 +127,9 @@ const char* dtype_name(Dtype dtype) {
 
 static std::string whereabouts() {
     // A queued launch runs inside some later call of the host's, which has nothing to do with it.
-    if (!running.kernel) return frames();
+    if (!running.kernel) return Stack().field();
     return format("\"file\":%s,\"line\":%d", quoted(running.file).c_str(), running.line) +
-           (running.in_thread ? "," + frames() : "");
+           (running.in_thread ? "," + Stack().field() : "");
 }
 
 static void tell(const char* rule, const char* severity, std::string message) {
@@ -172,8 +172,8 @@ void left_out(const char* cause) {
 }
 
 static void on_signal(int number, siginfo_t* info, void* context) {
-    if (in_handler) _exit(70);
-    in_handler = true;
+    static bool in_handler = false;
+    if (std::exchange(in_handler, true)) _exit(70);
 #if defined(__x86_64__)
     interrupted = (void*)static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
 #else

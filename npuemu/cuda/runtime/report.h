@@ -18,8 +18,14 @@ std::string format(const char* pattern, ...) __attribute__((format(printf, 1, 2)
 std::string quoted(const std::string& text);
 // `fields` is the rest of a JSON object.
 void record(const char* kind, const std::string& fields);
-// The calls that led here, as a field.
-std::string frames();
+// The calls that led to where it was made.
+struct Stack {
+    Stack();
+    std::string field() const;
+
+    void* addresses[24];
+    int count;
+};
 uint64_t checksum(const char* bytes, size_t size);
 // The number of a file with these bytes.
 int save(const char* bytes, size_t size);
