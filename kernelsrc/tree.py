@@ -30,6 +30,9 @@ _TOOLKIT = re.compile(
     r"|platform|experiment|ascendc|arpa|linux|mmpa)/.*|aclrtlaunch_.*|aclnn_\w+\.h|[^./]+"
     r"|(assert|ctype|dlfcn|errno|fcntl|float|inttypes|limits|math|omp|pthread|Python|securec|signal|std\w+|strings?"
     r"|time|unistd|tikicpulib|dirent|libgen|getopt)\.h"
+    r"|(cub|thrust|cooperative_groups|nvtx3|crt)/.*|(cuda(_(runtime(_api)?|[bf][fp]\d+|profiler_api))?"
+    r"|cublas(_v2|Lt)?|cu(rand(_kernel)?|fft|sparse|dnn)|nccl|mpi|mma|cooperative_groups|math_constants"
+    r"|(vector|driver)_(types|functions)|device_(launch_parameters|(atomic_)?functions))\.h"
 )
 # How far above a folder its project's build files, or a header that it includes, are looked for.
 _LEVELS_WITHOUT_BUILD_FILES, _LEVELS_FOR_HEADERS = 2, 4
@@ -41,7 +44,7 @@ def is_cpp(file: str) -> bool:
 
 
 def is_toolkit_header(name: str) -> bool:
-    """Whether CANN, torch or the system supplies it."""
+    """Whether CANN, CUDA, torch or the system supplies it."""
     return name in vendor_headers() or bool(_TOOLKIT.fullmatch(name))
 
 

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from npuemu.cuda.oracle import NotBuilt
-
 from kernelsrc.findings import Verdict, merge, optional
 from kernelsrc.ported import PortedRecord
 from npubox.harness.program_run import judge_own_check
 from npuemu.build import BuildFailed
+from npuemu.cuda.oracle import NotBuilt
 from npuemu.cuda.trace import Contents, Trace
 from opspec.call import Array
 from opspec.precision import Comparison
@@ -175,4 +174,6 @@ def judge(job: Job) -> Outcome:
             return outcome
         why = why_not(verdict)
     outcome = alone.play(job, original, arguments, trace, job.chosen, delivers=True)
-    return replace(outcome, notes=(f"`main` is left out, since it cannot be ported: {why}.", *outcome.notes))
+    return replace(
+        outcome, notes=(f"`main` is left out, since it cannot be ported: {why.rstrip('.')}.", *outcome.notes)
+    )

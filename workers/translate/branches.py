@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from kernelsrc.conditions import BadTest, read_test
 from kernelsrc.macros import Expander, Macro, MacroError, define
+from kernelsrc.shield import unshield
 from workers.translate.file import Directive, File, Span
 
 # The original is read, and run by the oracle, as for an A100.
@@ -49,7 +50,7 @@ class Branches:
 
     def expand(self, code: str) -> str:
         try:
-            return Expander(self.macros).expand(code.replace("\\\n", " ").encode()).decode()
+            return unshield(Expander(self.macros).expand(code.replace("\\\n", " ").encode())).decode()
         except MacroError:
             return code
 

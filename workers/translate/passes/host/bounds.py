@@ -73,7 +73,13 @@ def state_bounds(program: Program, plan: Plan) -> Answers:
         bound, block = (written[0] if written else simt.default_bound), _largest_block(program, name)
         spelled = [each.file.code[each.start : each.parameters.start_byte] for each in heads]
         is_editable = all("__launch_bounds__" in each or ("__global__" in each and not written) for each in spelled)
-        if bound and block and is_editable and len(set(written)) < 2 and _registers(simt, block) > _registers(simt, bound):
+        if (
+            bound
+            and block
+            and is_editable
+            and len(set(written)) < 2
+            and _registers(simt, block) > _registers(simt, bound)
+        ):
             bound = block
             tighter |= dict.fromkeys(heads, block)
         for kernel in (each for each in heads if each.body and bound):

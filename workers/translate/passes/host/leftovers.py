@@ -25,7 +25,9 @@ def _has_code(program: Program, source: str) -> bool:
     """A source that only includes headers defines nothing that another file needs."""
     file = program.files[source]
     own = blanked(file.code, [(each.start, each.end) for each in file.directives])
-    others = set(_included(program, [source])) - set(_included(program, [each for each in program.sources if each != source]))
+    others = set(_included(program, [source])) - set(
+        _included(program, [each for each in program.sources if each != source])
+    )
     return bool(own.strip()) or any(each.body and each.file.name in others for each in program.functions)
 
 
@@ -36,4 +38,6 @@ def without_leftovers(program: Program) -> Program:
     if len(program.sources) == len(sources):
         return program
     kept = set(_included(program, sources))
-    return replace(program, files={name: file for name, file in program.files.items() if name in kept}, sources=tuple(sources))
+    return replace(
+        program, files={name: file for name, file in program.files.items() if name in kept}, sources=tuple(sources)
+    )

@@ -24,8 +24,12 @@ _WARNING = (
 
 
 def _takes_a_number(program: Program, launch: Launch, position: int) -> bool:
-    lists = [each.parameters.named_children[position : position + 1] for each in program.kernels if each.name == launch.name]
-    kinds = [text(each[0]).rpartition(" ")[0] if each and not re.search(r"[*\[]", text(each[0])) else "" for each in lists]
+    lists = [
+        each.parameters.named_children[position : position + 1] for each in program.kernels if each.name == launch.name
+    ]
+    kinds = [
+        text(each[0]).rpartition(" ")[0] if each and not re.search(r"[*\[]", text(each[0])) else "" for each in lists
+    ]
     return bool(kinds) and all(kind and size_of(names_of(program), kind, launch.file, launch.start) for kind in kinds)
 
 
@@ -43,7 +47,9 @@ def lend_managed(program: Program, _: Plan) -> Answers:
             if "__VA_ARGS__" in code:
                 message = "Managed memory cannot be found among a macro's variable arguments. Name each argument."
                 yield Remark(file, start, message, stops=True)
-            elif code.endswith("...") or not (_NO_ADDRESS.fullmatch(code) or _takes_a_number(program, launch, position)):
+            elif code.endswith("...") or not (
+                _NO_ADDRESS.fullmatch(code) or _takes_a_number(program, launch, position)
+            ):
                 last = end - 3 * code.endswith("...")
                 yield Edit(file, start, start, "A5Port::Reachable(")
                 yield Edit(file, last, last, ")")

@@ -19,7 +19,9 @@ def _of_type(names: Names, kind: str) -> str | None:
         is_alias = each.declaration.type in ("type_definition", "alias_declaration")
         if is_alias and "{" not in code and re.search(r"\(\s*\*\s*\w*\s*\)\s*\(", code):
             return "a pointer to a function"
-        if each.declaration.type.endswith("_specifier") and re.search(rf"\bvirtual\b|~\s*{name}\s*\(\s*\)(?!\s*=)", code):
+        if each.declaration.type.endswith("_specifier") and re.search(
+            rf"\bvirtual\b|~\s*{name}\s*\(\s*\)(?!\s*=)", code
+        ):
             return "a class with virtual functions or a destructor"
     return None
 
@@ -41,7 +43,9 @@ def check_parameters(program: Program, _: Plan) -> Answers:
     for kernel in program.kernels:
         for parameter in kernel.parameters.named_children:
             if what := _refused(names, parameter):
-                message = f"{kernel.name} takes {what}. An A5 kernel takes only numbers, pointers to data and plain structs."
+                message = (
+                    f"{kernel.name} takes {what}. An A5 kernel takes only numbers, pointers to data and plain structs."
+                )
                 yield Remark(kernel.file, parameter.start_byte, message, stops=True)
     for launch in launches_of(program).others:
         is_spelled = "##" in launch.name or launch.name in macro_parameters(names.macro_at(launch.file, launch.start))

@@ -25,7 +25,9 @@ def _is_nvidias(file: File) -> bool:
 
 def _includes(program: Program, file: File) -> str:
     """Those that are compiled. The source may rely on them."""
-    kept = (each for each in file.directives if each.word == "include" and program.live(file)[each.start : each.end].strip())
+    kept = (
+        each for each in file.directives if each.word == "include" and program.live(file)[each.start : each.end].strip()
+    )
     return "".join(file.text[each.start : each.end] + "\n" for each in kept)
 
 
@@ -44,5 +46,7 @@ def replace_sample_header(program: Program, _: Plan) -> Answers:
     yield from (Edit(file, 0, len(file.text), f"#pragma once\n\n{_includes(program, file)}") for file in copies)
     for word, new in _NAMES.items() if is_used else ():
         if all(file in copies for file, _ in program.definitions.get(word, ())):
-            uses = ((file, at) for file, at in names.of(word) if file not in copies and call_opener(file, at + len(word)))
+            uses = (
+                (file, at) for file, at in names.of(word) if file not in copies and call_opener(file, at + len(word))
+            )
             yield from (Edit(file, at, at + len(word), new) for file, at in uses)

@@ -93,7 +93,10 @@ def move_shared(program: Program, plan: Plan) -> Answers:
             room = each.size or max(map(memory.asked, each.kernels))
             calls[each] = f"Static<{spelled(each.variable, '')}, {offset}, {room}>()"
             offset += -(-room // _ALIGNMENT) * _ALIGNMENT
-    carrier, cargo = Carrier(program), Cargo(names.fresh("slices", "blockSlices"), "A5Port::Slices {}", f"{SLICES}{offset}")
+    carrier, cargo = (
+        Carrier(program),
+        Cargo(names.fresh("slices", "blockSlices"), "A5Port::Slices {}", f"{SLICES}{offset}"),
+    )
     sliced = carrier.carry(cargo, [site for each in moved for site in each.sites])
     yield from carrier.edits()
     yield from _unused_requests(memory, sliced)
@@ -108,11 +111,26 @@ def move_shared(program: Program, plan: Plan) -> Answers:
                 statements.append(f"auto{'*' if each.is_dynamic else '&'} {name} = {value}.{calls[each]};")
             else:
                 for home, at in each.sites:
-                    yield Edit(home, qualified_start(home, at), at + len(name), f"{carrier.value_at(cargo, home, at)}.{calls[each]}")
-        before = re.search(r"((__align__\s*\([^()]*\)|__device__)\s*)*$", file.code[file.line_start(declaration.start_byte) : declaration.start_byte])
-        start, end = declaration.start_byte - len(before[0] if before else ""), min(declaration.end_byte, len(file.text))
+                    yield Edit(
+                        home,
+                        qualified_start(home, at),
+                        at + len(name),
+                        f"{carrier.value_at(cargo, home, at)}.{calls[each]}",
+                    )
+        before = re.search(
+            r"((__align__\s*\([^()]*\)|__device__)\s*)*$",
+            file.code[file.line_start(declaration.start_byte) : declaration.start_byte],
+        )
+        start, end = (
+            declaration.start_byte - len(before[0] if before else ""),
+            min(declaration.end_byte, len(file.text)),
+        )
         end = file.code.rfind(";", start, end) + 1 or file.line_end(start)
-        yield from [Edit(file, start, end, f"\n{file.indent(start)}".join(statements))] if statements else erasures(file, [(start, end)])
+        yield from (
+            [Edit(file, start, end, f"\n{file.indent(start)}".join(statements))]
+            if statements
+            else erasures(file, [(start, end)])
+        )
     for name, kernel in large.items():
         message = (
             f"{name} uses {memory.asked(name):,} bytes of shared memory, and A5 has {memory.limit:,}. What does not fit"

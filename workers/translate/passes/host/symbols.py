@@ -25,7 +25,9 @@ from workers.translate.step import Answers, Edit, Plan, Remark
 _SPACES = re.compile(r"\b__(device|constant|managed)__\b")
 _NUMBER = re.compile(r"(?:(?:unsigned|signed|char|short|int|long|float|bool|size_t|u?int\d+_t)\s*)+")
 _LITERAL = re.compile(r"=(?:[\s()+*/<>|-]|\.?\d(?:[eE][+-]|[\w.])*|true|false)+")
-_SYMBOL_CALL = re.compile(r"\bcuda(?:(?:MemcpyToSymbol(?:Async)?)|(MemcpyFromSymbol(?:Async)?|GetSymbol(?:Address|Size)))\b")
+_SYMBOL_CALL = re.compile(
+    r"\bcuda(?:(?:MemcpyToSymbol(?:Async)?)|(MemcpyFromSymbol(?:Async)?|GetSymbol(?:Address|Size)))\b"
+)
 
 
 def _head_words(program: Program, item: Item) -> list[re.Match[str]]:
@@ -33,11 +35,17 @@ def _head_words(program: Program, item: Item) -> list[re.Match[str]]:
     declarator = item.node.child_by_field_name("declarator") if item.node else None
     words = WORD.finditer(item.file.code, item.start, declarator.start_byte if declarator else item.start)
     macros = names_of(program).macro_names
-    return [each for each in words if _SPACES.search(program.branches.expand(each[0]) if each[0] in macros else each[0])]
+    return [
+        each for each in words if _SPACES.search(program.branches.expand(each[0]) if each[0] in macros else each[0])
+    ]
 
 
 def _qualified(variable: Declared) -> str:
-    spaces = [each.child_by_field_name("name") for each in ancestors(variable.declaration) if each.type == "namespace_definition"]
+    spaces = [
+        each.child_by_field_name("name")
+        for each in ancestors(variable.declaration)
+        if each.type == "namespace_definition"
+    ]
     return "".join(f"::{text(each)}" for each in (*reversed(spaces), variable.name) if each)
 
 
@@ -45,10 +53,18 @@ def _never_changes(names: Names, variable: Declared, head: str, carrier: Carrier
     """Whether it is a number that only device code reads, and nothing can write."""
     value = variable.file.code[variable.name.end_byte : variable.declarator.end_byte].strip()
     is_number = variable.declarator.start_byte == variable.name.start_byte and _NUMBER.fullmatch(variable.type)
-    if not is_number or not _LITERAL.fullmatch(value) or "extern" in head or not re.search(r"__constant__|\bconst\b", head):
+    if (
+        not is_number
+        or not _LITERAL.fullmatch(value)
+        or "extern" in head
+        or not re.search(r"__constant__|\bconst\b", head)
+    ):
         return False
     uses = uses_of(names, variable)
-    return not any(carrier.reach.is_hosts(*site) or site[0].in_directive(site[1]) or preceding(*site).endswith("&") for site in uses)
+    return not any(
+        carrier.reach.is_hosts(*site) or site[0].in_directive(site[1]) or preceding(*site).endswith("&")
+        for site in uses
+    )
 
 
 def _refusal(program: Program, item: Item, head: str, variables: list[Declared], symbols: set[str]) -> str | None:
@@ -58,7 +74,9 @@ def _refusal(program: Program, item: Item, head: str, variables: list[Declared],
         return "A5 has no managed variables. Use __device__, and cudaMemcpyFromSymbol"
     if not variables or head.startswith("template") or "{" in variables[0].type:
         return "This device variable has no plain type that a kernel can be given. Name its type, with no template"
-    if not (symbols | device).isdisjoint(WORD.findall(value)) and not re.search(r"\b(sizeof|constexpr)\b", head + value):
+    if not (symbols | device).isdisjoint(WORD.findall(value)) and not re.search(
+        r"\b(sizeof|constexpr)\b", head + value
+    ):
         return "This device variable begins with a value that only the device knows. Set it in a kernel"
     return None
 
@@ -77,7 +95,9 @@ def _rewritten(carrier: Carrier, cargo: Cargo, variable: Declared, site: Site) -
 def _is_measured(site: Site, name: str) -> bool:
     """`sizeof` must still see the whole array."""
     file, at = site
-    return bool(re.search(r"\b(sizeof|decltype)\s*\(?$", preceding(file, at))) and next_sign(file, at + len(name)) != "["
+    return (
+        bool(re.search(r"\b(sizeof|decltype)\s*\(?$", preceding(file, at))) and next_sign(file, at + len(name)) != "["
+    )
 
 
 def _given(carrier: Carrier, variable: Declared, slot: int) -> Iterator[Edit | Remark]:
@@ -85,7 +105,9 @@ def _given(carrier: Carrier, variable: Declared, slot: int) -> Iterator[Edit | R
     is_hidden = any(each.scope for each in names.declarations(name))
     whole = _qualified(variable)
     argument = f"A5Port::OnDevice({whole if is_hidden or whole != f'::{name}' else name})"
-    cargo = Cargo(names.fresh(f"{name}Gm") if is_hidden else name, spelled(variable, "*{}", decays=True), argument, slot)
+    cargo = Cargo(
+        names.fresh(f"{name}Gm") if is_hidden else name, spelled(variable, "*{}", decays=True), argument, slot
+    )
     sites = []
     for site in (each for each in uses_of(names, variable) if not reach.is_hosts(*each)):
         owner = reach.owner(*site)
@@ -94,7 +116,9 @@ def _given(carrier: Carrier, variable: Declared, slot: int) -> Iterator[Edit | R
         elif not isinstance(owner, str) or not any(reach.is_hosts(*each) for each in reach.uses(owner)):
             sites.append(site)
         elif reach.kernels_over([site]):
-            yield Remark(*site, f"{owner} names {name} both on the host and on the device. Write a macro for each.", stops=True)
+            yield Remark(
+                *site, f"{owner} names {name} both on the host and on the device. Write a macro for each.", stops=True
+            )
     carrier.carry(cargo, sites)
     yield from (_rewritten(carrier, cargo, variable, site) for site in sites)
 
@@ -111,13 +135,25 @@ def _unported(program: Program, items: list[Item]) -> Iterator[Remark]:
     for file, found in program.find(_SYMBOL_CALL):
         opener = call_opener(file, found.end())
         symbol = file.split(opener + 1, file.closer(opener))[bool(found[1]) :] if opener else []
-        if symbol and file.code[symbol[0][0]] in '&"' or symbol and re.match(r"\([^()]*\*\s*\)", file.code[slice(*symbol[0])]):
-            yield Remark(file, found.start(), f"{found[0]} must be given the variable itself, and not its address or its name.", stops=True)
+        if (
+            (symbol
+            and file.code[symbol[0][0]] in '&"')
+            or (symbol
+            and re.match(r"\([^()]*\*\s*\)", file.code[slice(*symbol[0])]))
+        ):
+            yield Remark(
+                file,
+                found.start(),
+                f"{found[0]} must be given the variable itself, and not its address or its name.",
+                stops=True,
+            )
 
 
 def place_symbols(program: Program, _: Plan) -> Answers:
     names = names_of(program)
-    heads = {item: words for item in items_of(program) if item.kind == "variable" and (words := _head_words(program, item))}
+    heads = {
+        item: words for item in items_of(program) if item.kind == "variable" and (words := _head_words(program, item))
+    }
     heads = {item: words for item, words in heads.items() if "__shared__" not in item.file.code[item.start : item.end]}
     yield from _unported(program, list(heads))
     if not heads:
@@ -127,7 +163,9 @@ def place_symbols(program: Program, _: Plan) -> Answers:
     for item, words in heads.items():
         file = item.file
         variables = declared_in(names, file, (item.node.end_byte if item.node else item.end) - 1)
-        head = program.branches.expand(file.code[item.start : variables[0].declarator.start_byte if variables else item.end])
+        head = program.branches.expand(
+            file.code[item.start : variables[0].declarator.start_byte if variables else item.end]
+        )
         if refusal := _refusal(program, item, head, variables, symbols):
             yield Remark(file, item.start, f"{refusal}.", stops=True)
             continue
@@ -140,7 +178,12 @@ def place_symbols(program: Program, _: Plan) -> Answers:
             in_memory[text(each.name)].append(each)
     for slot, (name, variables) in enumerate(in_memory.items(), 1):
         if len({_qualified(each) for each in names.declarations(name) if not each.scope}) > 1:
-            yield Remark(variables[0].file, variables[0].name.start_byte, f"Two namespaces have a {name}. Rename one.", stops=True)
+            yield Remark(
+                variables[0].file,
+                variables[0].name.start_byte,
+                f"Two namespaces have a {name}. Rename one.",
+                stops=True,
+            )
         else:
             yield from _given(carrier, variables[-1], slot)
     yield from carrier.edits()

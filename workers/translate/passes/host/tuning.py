@@ -37,7 +37,11 @@ def _arguments(file: File, start: int, end: int) -> list[Span]:
     items: list[Span] = []
     for item in file.split(start, end):
         last = file.code[slice(*items[-1])] if items else ""
-        is_open = bool(re.search(r"\w\s*<(?![<=])", last)) and last.count("<") > last.count(">") and ">" in file.code[item[0] : end]
+        is_open = (
+            bool(re.search(r"\w\s*<(?![<=])", last))
+            and last.count("<") > last.count(">")
+            and ">" in file.code[item[0] : end]
+        )
         items.append((items.pop()[0], item[1]) if is_open else item)
     return items
 

@@ -25,7 +25,10 @@ def spelled(variable: Declared, name: str, *, decays: bool = False) -> str:
     after = variable.name.end_byte
     if decays and is_array(variable):
         after = file.closer(file.code.index("[", after)) + 1
-    before, rest = file.code[node.start_byte : variable.name.start_byte].strip(), file.code[after : node.end_byte].strip()
+    before, rest = (
+        file.code[node.start_byte : variable.name.start_byte].strip(),
+        file.code[after : node.end_byte].strip(),
+    )
     inner = f"({name})" if name.startswith("*") and rest.startswith("[") else name
     kind = " ".join([*_QUALIFIERS.findall(head), variable.type])
     stars = re.match(r"\**", before + inner)
