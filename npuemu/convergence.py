@@ -104,6 +104,14 @@ def _is_constexpr(source: Source, body: Body) -> bool:
     return source.words[at] in ("constexpr", "consteval")
 
 
+def _fencing(used: dict[Body, set[str]]) -> set[str]:
+    """The functions that can reach a fence between blocks."""
+    names = {"asc_threadfence", "ThreadFence"}
+    while found := {body.name for body, words in used.items() if not names.isdisjoint(words)} - names:
+        names |= found
+    return names
+
+
 def mark_places(source: Source, entries: set[str]) -> None:
     """`entries` are the functions that start threads. Their callers are not SIMT code."""
     words, bodies = set(source.words), [body for body in source.bodies() if not _is_constexpr(source, body)]
@@ -115,6 +123,9 @@ def mark_places(source: Source, entries: set[str]) -> None:
     while found := {body for body in bodies if body not in marked and used[body] & (names | volatile)}:
         marked |= found
         names |= {body.name for body in found if body.name.isidentifier()} - entries
+    watched = entries & _fencing(used)
     for body in sorted(marked, key=lambda body: -body.first):
         _Marker(source, None if used[body] & volatile else names).block(body.first)
         source.edited[body.first] += f" {_SIMT}Level __npuemu_function;"
+        if body.name in watched:
+            source.edited[body.first] += f" {_SIMT}watch_caches();"

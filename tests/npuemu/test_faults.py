@@ -66,6 +66,13 @@ def test_the_fault_is_found_at_its_line(kernels, source, target, name):
     check_fault(kernels, source, target, name)
 
 
+@pytest.mark.xdist_group("simt_threads-a5")
+@pytest.mark.parametrize("remedy", ["uncached", "dropped_line", "dropped_all"])
+def test_each_remedy_cures_a_stale_load(kernels, remedy):
+    outcome = kernels("faults/simt_threads.asc", remedy)
+    assert (outcome.verdict.findings, outcome.status) == ((), 0), outcome.output
+
+
 @pytest.mark.parametrize("stem", ["pipes", "crashes"])
 def test_every_compiler_gives_the_same_lines(each_compilers_kernels, stem):
     source = FOLDER / f"{stem}.asc"

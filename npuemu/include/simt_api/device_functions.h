@@ -37,7 +37,7 @@ NPUEMU_CACHE_HINTS(long long)
 NPUEMU_CACHE_HINTS(unsigned long long)
 NPUEMU_CACHE_HINTS(float)
 
-inline void asc_dcci_entire(void*) { npuemu::simt::pause("asc_dcci_entire"); }
+inline void asc_dcci_entire(void*) { npuemu::simt::refresh_cache(); }
 inline void asc_dcci_single(void* dst) { npuemu::simt::refresh_line(dst); }
 inline void asc_nop() {}
 

@@ -8,6 +8,7 @@
 #include "machine/marks.h"
 #include "machine/report.h"
 #include "machine/variables.h"
+#include "simt/data_cache.h"
 #include "simt/shadow.h"
 
 namespace npuemu::simt {
@@ -62,6 +63,7 @@ struct Launch {
     std::array<Instruction*, 2 * kMostInstructions> by_address = {};
     std::map<const uint8_t*, Shadow> shadows;
     std::vector<BlockHistory> blocks;
+    std::unique_ptr<DataCaches> caches;  // Only where blocks can hand data over.
     uint64_t accesses = 0, stamps = 0;
 };
 
@@ -263,6 +265,18 @@ void check_order(Instruction& at, Order order, const uint8_t* data, uint64_t byt
     }
 }
 
+__attribute__((noinline)) void check_freshness(Instruction& at, bool is_cached, const uint8_t* data, uint64_t bytes) {
+    if (at.touch != Touch::Read) return launch->caches->store(data, bytes, at.touch == Touch::Atomic);
+    const Site earlier = is_cached ? launch->caches->load(at.site, data, bytes) : kNoSite;
+    if (earlier == kNoSite || std::exchange(at.has_raced, true)) return;
+    report(Rule::Race, Severity::Error, at.site,
+           format("%s reads %s, which another core has written, and may get a stale value from its own core's data "
+                  "cache. Read it with asc_ldcg or through a volatile pointer, or call asc_dcci_entire once the flag "
+                  "is seen",
+                  running_name().c_str(), describe(data).c_str()),
+           {{earlier, "this load brought the cache line in"}});
+}
+
 void limit_shadows() {
     if (launch->stamps < kMostStamps) return;
     for (auto& [data, shadow] : launch->shadows) shadow.forget();
@@ -313,6 +327,7 @@ void access(const void* instruction, const char* call, Touch touch, bool synchro
             note_unwritten(at, data, bytes);
         const bool is_flag = touch == Touch::Write && current_thread->has_fenced;
         check_order(at, synchronises ? Order::Synchronising : is_flag ? Order::Flag : Order::Plain, data, bytes);
+        if (launch->caches && !at.in_ub) check_freshness(at, !synchronises, data, bytes);
     }
     if (touch != Touch::Read) mark_written(marks_of(data), bytes);
     current_core->memories_used |= at.in_ub;
@@ -349,6 +364,14 @@ void require_own_memory(Touch touch, const void* address) {
     stop();
 }
 
+void watch_caches() {
+    if (current_thread && launch->is_pure && !launch->caches) launch->caches = std::make_unique<DataCaches>();
+}
+
+void drop_cached(const void* address) {
+    if (launch->caches) launch->caches->drop(address);
+}
+
 void announce_runs() {
     for (Instruction& at : launch->instructions) announce_run(at);
 }
@@ -373,6 +396,7 @@ void publish(Block& block, const Thread& thread, bool beyond_block) {
     };
     include(block.published);
     if (!beyond_block) return;
+    watch_caches();
     std::unique_ptr<Published>& published = launch->blocks[block.number].published;
     if (!published) published = std::make_unique<Published>();
     include(*published);

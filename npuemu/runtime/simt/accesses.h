@@ -27,6 +27,9 @@ void settle_store();
 
 void publish(Block& block, const Thread& thread, bool beyond_block);
 
+// Takes the line at `address` out of the running core's data cache, or with no address, every line.
+void drop_cached(const void* address);
+
 // Reports what could be judged only after all blocks, and forgets the launch.
 void retire_accesses();
 

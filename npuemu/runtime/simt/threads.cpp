@@ -254,7 +254,7 @@ void start(dim3 shape, void (*run)(const void*), const void* body, Site site) {
     block.body = body;
     block.started_at = site;
     block.polls = 0;
-    block.polls_ub = false;
+    block.polls_ub = block.has_polled_global = false;
     block.published = {};
     block.threads.resize(threads);
     for (uint32_t rank = 0; rank < threads; ++rank) {
@@ -353,7 +353,9 @@ void give_way(const char* call) { suspend(*current_thread, State::Polling, call)
 void poll(const char* call, const void* address) {
     Thread& thread = running_thread(call);
     thread.has_seen_flag = true;
-    current_block->polls_ub |= locate(address) == Space::UB;
+    const Space space = locate(address);
+    current_block->polls_ub |= space == Space::UB;
+    current_block->has_polled_global |= space == Space::GM;
     ++current_block->polls;
     if (++thread.polls % kPollsInTurn == 0) give_way(call);
 }

@@ -62,6 +62,7 @@ struct Block {
     Offers offers;
     uint64_t polls;
     bool polls_ub;  // Since it last let other cores run.
+    bool has_polled_global;
     uint64_t progress_at_yield;
 };
 

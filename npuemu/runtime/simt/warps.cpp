@@ -71,8 +71,17 @@ uint64_t update_as_core(const char* call, Update update, DType type, void* addre
 
 }  // namespace
 
+void refresh_cache() {
+    pause("asc_dcci_entire");
+    drop_cached(nullptr);
+}
+
 void refresh_line(void* address) {
-    if (current_thread) return pause("asc_dcci_single");
+    if (current_thread) {
+        pause("asc_dcci_single");
+        if (in_arena(address)) drop_cached(address);
+        return;
+    }
     const Call call("asc_dcci_single");
     clean_cache(address);
 }

@@ -89,6 +89,12 @@ uint64_t update_atomically(const char* call, Update update, DType type, uint32_t
 // A load that passes the core's cache, and so can see what another block has stored.
 void load_uncached(void* value, const void* address, uint32_t bytes);
 
+// Empties the running core's data cache.
+void refresh_cache();
+
+// The driver starts with this each kernel that can reach a fence, so that only those pay for the check of stale loads.
+void watch_caches();
+
 // Whether a conversion to half or bfloat16 saturates, given what its name asks for.
 bool saturates(bool name_asks);
 
