@@ -14,8 +14,9 @@ from orchestrator.result import Result, TranslationResult
 from orchestrator.review.reading import read_one
 from orchestrator.runs import Run
 from orchestrator.settings import Settings
+from orchestrator.translation import calls, programs
 from orchestrator.translation import job as jobs
-from orchestrator.translation import programs
+from orchestrator.translation.calls.pairing import as_translated
 from orchestrator.translation.continuing import hand_on, needs_a_model, rework
 from orchestrator.translation.job import REFERENCE, Job, unchecked
 from orchestrator.translation.report import render_report
@@ -40,7 +41,7 @@ def _judge(job: Job) -> jobs.Outcome:
         reason = f"{what}. If one lies under an #if, give its macro with -D"
         return jobs.Outcome(job.write(Plan(job.platform), job.program), (unchecked("translation", reason),))
     try:
-        return programs.judge(job)
+        return programs.judge(job) if "main" in job.program.definitions else calls.judge(job)
     except Unavailable as gap:
         return jobs.Outcome(job.write(Plan(job.platform, job.chosen)), (unchecked(gap.check, gap.reason),))
 
@@ -51,7 +52,12 @@ def _read(job: Job, outcome: jobs.Outcome) -> Judged:
         return Judged(verdict=Verdict())
     job.progress.stage("static_gates")
     read = read_one(outcome.port.subject(job.request.source))
-    return read.model_copy(update={"verdict": outcome.port.located(read.verdict)})
+    verdict = as_translated(read.verdict)
+    excused = {each.rule.value for each in read.verdict.findings} - {
+        each.rule.value for each in verdict.findings if each.severity == "error"
+    }
+    gates = {name: "passed" if name in excused and its == "blocked" else its for name, its in read.gates.items()}
+    return Judged(verdict=outcome.port.located(verdict), gates=gates)
 
 
 def _gates(parts: list[Judged]) -> dict[str, Outcome]:
