@@ -22,7 +22,8 @@ struct alignas(2) ORACLE_ONE {
     CUDA_ORACLE_INLINE ORACLE_ONE(float value) : __x(cuda_oracle::nearest<CUDA_ORACLE_FRACTION>(value)) {}
     ORACLE_ONE(double value) : ORACLE_ONE(exactly(value)) {}
     CUDA_ORACLE_INTEGERS(CUDA_ORACLE_FROM_INTEGER)
-    template <class Other, class = std::enable_if_t<cuda_oracle::kIsNarrow<Other>>>
+    template <class Other, class = std::enable_if_t<!std::is_same_v<Other, ORACLE_ONE>>,
+              class = std::enable_if_t<cuda_oracle::kIsNarrow<Other>>>
     explicit ORACLE_ONE(Other other) : ORACLE_ONE(float(other)) {}
 
     volatile ORACLE_ONE& operator=(const ORACLE_ONE_RAW& raw) volatile { return __x = raw.x, *this; }
