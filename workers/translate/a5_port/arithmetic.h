@@ -51,10 +51,15 @@ __host__ __aicore__ inline T Abs(T value) {
     }
 }
 
+// A class brings limits of its own, which device code can call.
+template <typename T, bool = std::is_arithmetic_v<T>>
+struct NumericLimits : std::numeric_limits<T> {
+    static_assert(std::numeric_limits<T>::is_specialized, "the limits of this type are not known");
+};
+
 // Device code may not call the standard library, so the compiler works these out beforehand.
 template <typename T>
-struct NumericLimits : std::numeric_limits<T> {
-    static_assert(std::is_arithmetic_v<T>, "limits are known for float and the integers");
+struct NumericLimits<T, true> : std::numeric_limits<T> {
 #define A5_PORT_LIMIT(name)                                           \
     static constexpr T name##_value = std::numeric_limits<T>::name(); \
     __host__ __aicore__ static constexpr T name() { return name##_value; }

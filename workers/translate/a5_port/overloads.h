@@ -14,28 +14,28 @@ template <typename T>
 using IfAtom = std::enable_if_t<std::is_arithmetic_v<T> || kIsOneOf<T, half, half2, bfloat16_t, bfloat16x2_t>, int>;
 
 // Each takes a pack, so that an overload of the source's which fits as well is chosen first.
-#define A5_PORT_ON_NUMBERS(name, call)                      \
+#define A5_PORT_ON_NUMBERS(name, call, sides)               \
     template <typename... Values, IfNumbers<Values...> = 0> \
-    __aicore__ inline auto name(Values... values) {         \
+    sides inline auto name(Values... values) {              \
         return call(values...);                             \
     }
-A5_PORT_ON_NUMBERS(min, Min)
-A5_PORT_ON_NUMBERS(max, Max)
-A5_PORT_ON_NUMBERS(abs, Abs)
-A5_PORT_ON_NUMBERS(fabs, fabsf)
-A5_PORT_ON_NUMBERS(fmin, fminf)
-A5_PORT_ON_NUMBERS(fmax, fmaxf)
-A5_PORT_ON_NUMBERS(floor, floorf)
-A5_PORT_ON_NUMBERS(ceil, ceilf)
-A5_PORT_ON_NUMBERS(round, roundf)
-A5_PORT_ON_NUMBERS(sqrt, sqrtf)
-A5_PORT_ON_NUMBERS(rsqrt, rsqrtf)
-A5_PORT_ON_NUMBERS(exp, expf)
-A5_PORT_ON_NUMBERS(log, logf)
-A5_PORT_ON_NUMBERS(pow, powf)
-A5_PORT_ON_NUMBERS(sin, sinf)
-A5_PORT_ON_NUMBERS(cos, cosf)
-A5_PORT_ON_NUMBERS(tanh, tanhf)
+A5_PORT_ON_NUMBERS(min, Min, __host__ __aicore__)
+A5_PORT_ON_NUMBERS(max, Max, __host__ __aicore__)
+A5_PORT_ON_NUMBERS(abs, Abs, __aicore__)
+A5_PORT_ON_NUMBERS(fabs, fabsf, __aicore__)
+A5_PORT_ON_NUMBERS(fmin, fminf, __aicore__)
+A5_PORT_ON_NUMBERS(fmax, fmaxf, __aicore__)
+A5_PORT_ON_NUMBERS(floor, floorf, __aicore__)
+A5_PORT_ON_NUMBERS(ceil, ceilf, __aicore__)
+A5_PORT_ON_NUMBERS(round, roundf, __aicore__)
+A5_PORT_ON_NUMBERS(sqrt, sqrtf, __aicore__)
+A5_PORT_ON_NUMBERS(rsqrt, rsqrtf, __aicore__)
+A5_PORT_ON_NUMBERS(exp, expf, __aicore__)
+A5_PORT_ON_NUMBERS(log, logf, __aicore__)
+A5_PORT_ON_NUMBERS(pow, powf, __aicore__)
+A5_PORT_ON_NUMBERS(sin, sinf, __aicore__)
+A5_PORT_ON_NUMBERS(cos, cosf, __aicore__)
+A5_PORT_ON_NUMBERS(tanh, tanhf, __aicore__)
 #undef A5_PORT_ON_NUMBERS
 
 #define A5_PORT_ON_ADDRESS(name, call)                             \

@@ -45,7 +45,7 @@ def test_each_name_of_ours_brings_its_header():
 def test_our_headers_call_only_the_vendors_intrinsics():
     called = {name for code in HEADERS.values() for name in re.findall(r"\b(?:asc_\w+|__\w*[^_\W])(?=\s*[()])", code)}
     assert "asc_ldcg" in called
-    assert sorted(name for name in called - {"__x"} if not is_on_a5(name)) == []
+    assert sorted(name for name in called - {"__x"} if not name.startswith("__builtin_") and not is_on_a5(name)) == []
 
 
 def test_cudas_overloads_are_there_for_each_name_that_is_promised():

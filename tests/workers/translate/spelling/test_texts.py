@@ -74,6 +74,15 @@ def test_in_a_kernel(before, after):
         ("static inline __device__ __forceinline__ int f();", "static inline __aicore__ int f();"),
         ("#define BOTH __device__ __host__ __forceinline__", "#define BOTH __host__ __aicore__ inline"),
         ("float __device__ f(float x) { return exp(x); }", "__aicore__ float f(float x) { return expf(x); }"),
+        ("void f(Tensor t) { dim3 a, b; t.half(); }", "void f(Tensor t) { dim3 a{1}, b{1}; t.half(); }"),
+        (
+            "template <> struct A<double> { using type = double; };\n__global__ void k(A<float>::type a) {}",
+            None,
+        ),
+        (
+            "V min(V a, V b) { return {min(a.x, b.x)}; }",
+            "using A5Port::CudaOverloads::min;\nV min(V a, V b) { return {min(a.x, b.x)}; }",
+        ),
         ("double f(double x) { return exp(x * 0.5); }", None),
         ("int f(int n) { return min(n, 4); }", "int f(int n) { return A5Port::Min(n, 4); }"),
         (
@@ -133,6 +142,12 @@ def test_in_a_file(before, after):
         ("", "double sum = 0;", "double precision"),
         ("typedef double real;", "real sum = 0;", "`real` is double"),
         ("struct P { double scale; };", "P p; x *= p.scale;", "member `scale`"),
+        ("struct P { double x; };", "P p; x *= p.x;", "member `x`"),
+        (
+            "template <class T> struct A { typedef T type; }; template <> struct A<float> { typedef double type; };",
+            "A<float>::type a;",
+            "double",
+        ),
         ("", "x *= 1e-60;", "no float can hold"),
         ("", 'asm volatile("exit;");', "inline PTX"),
         ("", "x = tex2D<float>(n, x, x);", "texture"),
@@ -172,6 +187,7 @@ def test_what_has_no_form_is_named_with_its_line(outside, inside, words):
         ),
         ("__device__ int f(int n) {\nreturn n ? f(n - 1) : 0; } __global__ void k() { f(3); }", "recursion"),
         ("void f() {\nauto g = [] __device__ (int n) { return n; }; }", "lambda"),
+        ("struct P { double s;\n__device__ float f() { return s; } }; __global__ void k(P p) { p.f(); }", "member `s`"),
         ("\n#define SHUFFLE __shfl_sync", "mask"),
         ("void f(half* h) {\n*h = __hadd(*h, *h); }", "on the host"),
     ],

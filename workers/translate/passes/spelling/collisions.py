@@ -23,8 +23,10 @@ def _is_renamed(survey: Survey, word: Word) -> bool:
     if not _TYPES.fullmatch(name):
         is_global = name in survey.functions or name in kinds.types or name in kinds.variables
         return bool(_GLOBALS.fullmatch(name)) and is_global
-    if name in survey.functions or name in kinds.types or word.is_member:
+    if name in survey.functions or name in kinds.types:
         return True
+    if word.is_member:
+        return name in kinds.members
     if node := survey.node(word.file, (word.start, word.end)):
         return kinds.is_variable(node)
     # In a macro, or a branch that is not compiled, it is a variable if an operator stands beside it.

@@ -25,7 +25,6 @@ _SPELLINGS = {
 }
 _DECLARATIONS = words("declaration parameter_declaration optional_parameter_declaration field_declaration")
 _HOLDERS = words("template_parameter_list parameter_list condition_clause init_statement")
-_NAMESPACES = words("namespace_definition declaration_list linkage_specification template_declaration ERROR")
 _VECTOR = re.compile(r"(float|int|uint|double)[1-4]|dim3")
 _INDICES = words("threadIdx blockIdx blockDim gridDim")
 _COMPARISONS = words("< > <= >= == != && ||")
@@ -33,6 +32,9 @@ _FLOAT_FUNCTIONS = {f"{prefix}{name}f" for name in MATHS for prefix in ("", "__"
     "ilogbf lrintf llrintf lroundf llroundf"
 ) | words("__half2float __bfloat162float")
 _MOST_DEPTH = 60
+
+# A declaration, and one of its declarators.
+Declared = tuple[Node, Node]
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def _declared(declaration: Node) -> Iterator[tuple[Node, Node]]:
 class Kinds:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self._scopes: dict[Node, dict[str, tuple[Node, Node]]] = {}
+        self._scopes: dict[Node, dict[str, Declared]] = {}
 
     @cached_property
     def aliases(self) -> dict[str, list[str]]:
@@ -104,9 +106,10 @@ class Kinds:
         return {each[1] or each[2] for _, each in self.program.find(pattern)} | set(self.aliases)
 
     @cached_property
-    def _outside(self) -> tuple[dict[str, list[tuple[Node, Node]]], dict[str, list[tuple[Node, Node]]]]:
+    def _outside(self) -> tuple[dict[str, list[Declared]], dict[str, list[Declared]]]:
         """The variables of namespaces, and the members of classes."""
-        variables, members = defaultdict(list), defaultdict(list)
+        variables: dict[str, list[Declared]] = defaultdict(list)
+        members: dict[str, list[Declared]] = defaultdict(list)
         pending = [self.program.root(file) for file in self.program.files.values()]
         for node in pending:
             if node.type in ("declaration", "field_declaration"):
@@ -117,12 +120,17 @@ class Kinds:
         return dict(variables), dict(members)
 
     @property
-    def variables(self) -> dict[str, list[tuple[Node, Node]]]:
+    def variables(self) -> dict[str, list[Declared]]:
         return self._outside[0]
 
-    def _names_in(self, scope: Node) -> dict[str, tuple[Node, Node]]:
+    @property
+    def members(self) -> dict[str, list[Declared]]:
+        return self._outside[1]
+
+    def _names_in(self, scope: Node) -> dict[str, Declared]:
         if scope not in self._scopes:
-            found, pending = {}, [scope] * (scope.type == "for_range_loop") + scope.named_children
+            found: dict[str, Declared] = {}
+            pending = [scope] * (scope.type == "for_range_loop") + scope.named_children
             for node in pending:
                 if node.type in _DECLARATIONS or node is scope:
                     found |= {text(name): (node, declarator) for name, declarator in _declared(node)}
@@ -131,7 +139,7 @@ class Kinds:
             self._scopes[scope] = found
         return self._scopes[scope]
 
-    def declaration_of(self, identifier: Node) -> tuple[Node, Node] | None:
+    def declaration_of(self, identifier: Node) -> Declared | None:
         name, scope = text(identifier), identifier.parent
         while scope and scope.parent:
             found = self._names_in(scope).get(name)
@@ -155,13 +163,13 @@ class Kinds:
         depth = sum(each.endswith(("pointer_declarator", "array_declarator")) for each in chain)
         return Kind(_SPELLINGS.get(base, base), depth, qualifiers)
 
-    def _of_declared(self, found: tuple[Node, Node], depth: int) -> Kind | None:
+    def _of_declared(self, found: Declared, depth: int) -> Kind | None:
         kind = self.written(*found)
         return self.of(found[1].child_by_field_name("value"), depth) if kind and kind.base == "auto" else kind
 
     def member(self, name: str) -> Kind | None:
         """Known if every member of this name has one type."""
-        kinds = {self.written(*each) for each in self._outside[1].get(name, ())}
+        kinds = {self.written(*each) for each in self.members.get(name, ())}
         return kinds.pop() if len(kinds) == 1 else None
 
     def of(self, node: Node | None, depth: int = 0) -> Kind | None:

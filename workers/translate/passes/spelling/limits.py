@@ -6,17 +6,18 @@ from functools import cache, lru_cache
 
 from kb.catalogue import api_names
 from kernelsrc.syntax import name_of, text, walk
-from workers.translate.passes.spelling import names, narrowing, tables
+from workers.translate.passes.spelling import doubles, names, narrowing, tables
 from workers.translate.passes.spelling.libraries import CUDA_STANDARD, STANDARD, Libraries
 from workers.translate.passes.spelling.renaming import stop
 from workers.translate.passes.spelling.survey import Side, Survey, Word, survey_of
 from workers.translate.program import WORD, Function, Program
 from workers.translate.step import Answers, Edit, Plan, Remark
 
-_DOUBLE = "is double precision, which A5's threads lack; use float"
 _SPANS_BLOCKS = "spans blocks, and A5's groups end at one block"
 _REASONS = {
-    r"double[1-4]?|make_double[1-4]|DBL_M(AX|IN)|__\w*double\w*|__d(add|sub|mul|div|rcp|sqrt)_r\w|__fma_r\w": _DOUBLE,
+    r"double[1-4]?|make_double[1-4]|DBL_M(AX|IN)|__\w*double\w*|__d(add|sub|mul|div|rcp|sqrt)_r\w|__fma_r\w": (
+        doubles.REASON
+    ),
     r"asm|__asm|__asm__": "is inline PTX, which only an NVIDIA card runs; write it in C++",
     r"(tex|surf)([123]D|Cubemap)\w*|cuda(Texture|Surface)Object_t": "needs texture hardware, which A5 lacks",
     r"wmma|nvcuda": "is WMMA, which needs a redesign for the cube",
@@ -67,26 +68,27 @@ def _vendors() -> frozenset[str]:
 class _Limits:
     def __init__(self, survey: Survey) -> None:
         self.survey, self.program, self.libraries = survey, survey.program, Libraries(survey)
-        self.doubles = survey.kinds.names_for(frozenset(("double", "double2", "double3", "double4")))
+        self.doubles = doubles.type_names(survey)
+        self.double_members = {name for name in survey.kinds.members if doubles.is_member(survey, name, self.doubles)}
         self.members = {
             name for library, each in _MEMBERS.items() if any(self.program.find(rf"\b{library}\b")) for name in each
         }
 
     def is_wanted(self, name: str, before: str) -> bool:
-        return before in ":." or name in self.doubles or name in ("printf", "tiled_partition") or _is_suspect(name)
+        is_double = name in self.doubles or name in self.double_members
+        return before in ":." or is_double or name in ("printf", "tiled_partition") or _is_suspect(name)
 
     def of_word(self, word: Word) -> Iterator[Remark]:
         name, is_device = word.name, word.side & Side.DEVICE
-        if word.is_member:
-            kind = self.survey.kinds.member(name) if is_device and name not in "xyzw" else None
-            if kind and kind.base in self.doubles:
-                yield stop(word, f"the member `{name}` {_DOUBLE}")
-            elif is_device and name in self.members and word.brackets and name not in self.survey.functions:
+        if is_device and name in self.double_members and doubles.reads_member(self.survey, word, self.doubles):
+            yield stop(word, f"the member `{name}` {doubles.REASON}")
+        elif word.is_member:
+            if is_device and name in self.members and word.brackets and name not in self.survey.functions:
                 yield stop(word, f"`{name}` has no A5 form")
         elif library := self.libraries.of(word):
             yield from self._of_library(word, library)
         elif is_device and name in self.doubles:
-            yield from [stop(word, f"`{name}` {_DOUBLE}")] * (not _is_only_asked_about(word))
+            yield from [stop(word, f"`{name}` {doubles.REASON}")] * (not doubles.is_only_asked_about(word))
         elif is_device and name == "printf":
             yield from _format(word)
         elif not word.scope and (is_device or self._is_declaration(word)) and (reason := self._reason(word)):
@@ -115,7 +117,7 @@ class _Limits:
         if name in _vendors() or name in names.KNOWN:
             is_double = "double" in name
             is_on_host = word.side == Side.HOST and name not in tables.TYPES and "_as_" not in name
-            return _DOUBLE if is_double else "is called on the host, where A5 lacks it" if is_on_host else None
+            return doubles.REASON if is_double else "is called on the host, where A5 lacks it" if is_on_host else None
         is_deleted = name == "delete" and word.file.code[: word.start].rstrip().endswith("=")
         is_placed = name == "new" and word.brackets
         if is_deleted or is_placed or self.survey.is_own(word) or self._is_parameter(word):
@@ -156,27 +158,6 @@ class _Limits:
             if self.survey.side(file, found.start()) == Side.DEVICE:
                 yield Remark(file, found.start(), "a kernel launches another here, which A5 cannot do", stops=True)
 
-    def of_templates(self) -> Iterator[Remark]:
-        """A template of device code that is given double, by name or by a pointer."""
-        program, kinds = self.program, self.survey.kinds
-        templates = {
-            each.name for each in program.functions if _is_template(each) and each.space in ("kernel", "device")
-        }
-        if not templates:
-            return
-        templates |= {
-            name for name in program.users(templates) if any(map(_is_template, self.survey.functions.get(name, ())))
-        }
-        pattern = rf"\b({'|'.join(map(re.escape, templates))})\b\s*(<(?!<)[^;(){{}}]*?>)?\s*(?:<<<[^;]*?>>>)?\s*(\()?"
-        for file, found in program.find(pattern):
-            is_double = not self.doubles.isdisjoint(WORD.findall(found[2] or ""))
-            if found[3] and not found[2]:
-                spans = file.split(found.end(), file.closer(found.end() - 1))
-                given = (kinds.of(self.survey.node(file, span)) for span in spans)
-                is_double = any(kind and kind.depth and kind.base in self.doubles for kind in given)
-            if is_double and not self.survey.side(file, found.start()) & Side.DEVICE:
-                yield Remark(file, found.start(), f"this use of `{found[1]}` {_DOUBLE}", stops=True)
-
     def of_recursion(self) -> Iterator[Remark]:
         for name, (function, *others) in self.survey.functions.items():
             code = function.file.code
@@ -214,18 +195,9 @@ class _Limits:
                     yield Remark(file, found.start(), message, stops=True)
 
 
-def _is_template(function: Function) -> bool:
-    return function.file.code.startswith("template", function.start)
-
-
 @lru_cache(maxsize=1 << 14)
 def _is_suspect(name: str) -> bool:
     return bool(_REASON.fullmatch(name)) and not _COMPILERS.fullmatch(name) and name not in narrowing.CUDA_DOUBLES
-
-
-def _is_only_asked_about(word: Word) -> bool:
-    before = word.file.code[word.file.line_start(word.start) : word.start]
-    return bool(re.search(r"(\bis_same(_v)?\s*<[^<>;]*|\b(sizeof|alignof|alignas)\s*\(\s*)$", before))
 
 
 def _format(word: Word) -> Iterator[Remark]:
@@ -240,7 +212,12 @@ def _remarks(program: Program) -> tuple[Remark, ...]:
     limits = _Limits(survey_of(program))
     words = (word for word in limits.survey.words(limits.is_wanted) if word.is_live)
     found = [remark for word in words for remark in limits.of_word(word)]
-    found += [*limits.of_launches(), *limits.of_templates(), *limits.of_recursion(), *limits.of_pasting()]
+    found += [
+        *limits.of_launches(),
+        *doubles.in_templates(limits.survey, limits.doubles),
+        *limits.of_recursion(),
+        *limits.of_pasting(),
+    ]
     return tuple({(each.file, each.file.row(each.at), each.message): each for each in found}.values())
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from workers.translate.file import File
 from workers.translate.passes.spelling import tables, typed, vectors
 from workers.translate.passes.spelling.libraries import Libraries
 from workers.translate.passes.spelling.renaming import renamed, stop, without_mask
@@ -45,16 +46,11 @@ class _Names:
 
     def _overload(self, word: Word) -> Iterator[Edit]:
         """The call may mean CUDA's function or the source's, and the compiler knows which."""
-        if word.name in self.survey.functions and word.side & Side.DEVICE and word.is_live and not word.follows_type:
-            function = self.survey.program.function_at(word.file, word.start)
-            code = self.survey.program.live(word.file)
-            if function and not word.file.in_directive(function.start):
-                at = _outermost_start(self.survey.program, word)
-            else:
-                at = next(each.start for each in word.file.directives if each.start <= word.start <= each.end)
-            line = f"using A5Port::CudaOverloads::{word.name};\n"
-            if line not in code:
-                yield Edit(word.file, at, at, line)
+        is_wanted = word.side & Side.DEVICE or (word.side and word.name in ("min", "max"))
+        if is_wanted and word.name in self.survey.functions and word.is_live and not word.follows_type:
+            macro = next((each for each in word.file.directives if each.start <= word.start <= each.end), None)
+            at = macro.start if macro else _outermost_start(self.survey.program, word)
+            yield Edit(word.file, at, at, f"using A5Port::CudaOverloads::{word.name};\n")
 
     def _rename(self, word: Word) -> Iterator[Edit | Remark]:
         name = word.name
@@ -122,12 +118,14 @@ def rename(program: Program, _: Plan) -> Answers:
     ]
     yield from (each for each in answers if isinstance(each, Remark))
     yield from names.libraries.drop_namespaces()
+    yield from vectors.initialise_dim3(program)
     yield from _first_of_each(each for each in answers if isinstance(each, Edit))
 
 
 def _first_of_each(edits: Iterator[Edit]) -> Iterator[Edit]:
     """Leaves out edits inside text that goes, and `using` lines after a file's first."""
-    seen, done = set(), {}
+    seen: set[tuple[File, str]] = set()
+    done: dict[File, int] = {}
     for edit in sorted(edits, key=lambda each: (each.start, each.end > each.start, -each.end)):
         key = (edit.file, edit.text)
         if edit.start >= done.get(edit.file, 0) and key not in seen:

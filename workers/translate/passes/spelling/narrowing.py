@@ -42,8 +42,8 @@ class _Constants:
         for name in survey.macro_names & set(kinds.aliases):
             body = survey.program.branches.expand(name)
             if _NUMBER.search(body) or re.search(_LIBRARY, body):
-                names = WORD.findall(_NUMBER.sub("0", body))
-                if not re.search("[,;{]", body) and all(map(self._is_named, names)):
+                used = WORD.findall(_NUMBER.sub("0", body))
+                if not re.search("[,;{]", body) and all(map(self._is_named, used)):
                     (self.doubles if self._holds_double(body) else self.numbers).add(name)
         names = "|".join([_LIBRARY, *sorted(self.doubles | CUDA_DOUBLES)])
         self.pattern = re.compile(rf"{_LITERAL}|(?<![\w.>])(?:{names})\b")

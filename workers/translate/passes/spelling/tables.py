@@ -62,6 +62,7 @@ INTRINSICS = {
     **_each(words("__threadfence __threadfence_system"), "asc_threadfence"),
     "__threadfence_block": "asc_threadfence_block",
     **{f"__{name}": f"asc_{name}" for name in ("activemask", "all", "any", "ballot")},
+    "__isShared": "__isUbuf",
     "clock64": "clock",
     # Floats
     **{f"__{name}f": f"{name}f" for name in words("exp exp10 log log2 log10 sin cos tan tanh sincos pow")},

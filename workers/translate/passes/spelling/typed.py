@@ -92,6 +92,9 @@ def maths(survey: Survey, word: Word) -> Iterator[Edit | Remark]:
     if word.name in tables.MATHS and arguments and all(each in INTEGERS for each in arguments):
         message = f"`{word.name}` of an integer is worked out in double, which A5 lacks; the port uses float"
         yield Remark(word.file, word.start, message, rule=Rule.PRECISION)
+    elif word.name in tables.MATHS and word.side == Side.BOTH and "float" not in arguments:
+        message = f"`{word.name}` becomes `{word.name}f` for the host too, which may have given it a double"
+        yield Remark(word.file, word.start, message, rule=Rule.PRECISION)
     yield from renamed(word, tables.ON_DEVICE[word.name])
 
 

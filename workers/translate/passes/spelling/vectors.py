@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from workers.translate.passes.spelling.survey import Side, Survey, Word
+from workers.translate.program import WORD, Program
 from workers.translate.step import Edit
 
 _ELEMENTS = (
@@ -55,3 +56,10 @@ def rename(word: Word, ours: set[str]) -> Iterator[Edit]:
         yield Edit(word.file, word.first, word.end, "dim3")
     elif name in ours:
         yield Edit(word.file, word.first, word.end, f"A5Port::{name.title()}{'::Make' * (name != word.name)}")
+
+
+def initialise_dim3(program: Program) -> Iterator[Edit]:
+    """The vendor's dim3 has no constructor without arguments."""
+    for file, found in program.find(r"(?<!extern )(?<!typedef )\bdim3\s+(\w+(?:\s*,\s*\w+)*)\s*;"):
+        for name in WORD.finditer(file.code, *found.span(1)):
+            yield Edit(file, name.end(), name.end(), "{1}")
