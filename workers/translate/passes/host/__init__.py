@@ -23,6 +23,7 @@ __all__ = ["LAUNCHING", "SELECTING", "kernels_of", "launchers_of", "without_left
 
 SELECTING: tuple[Pass, ...] = (
     Pass("chevrons", "A launch's chevrons have no spaces.", sites.close_chevrons),
+    Pass("spaces", "A device variable's qualifier is spelled out.", symbols.spell_out_qualifiers),
     Pass("samples", "The checks of NVIDIA's samples are the port's own.", samples.replace_sample_header),
     Pass("tuning", "Cache settings are dropped, and occupancy is worked out for A5.", tuning.port_tuning),
     Pass("selection", "What the chosen kernels do not need is left out.", selecting.select),

@@ -86,8 +86,8 @@ def state_bounds(program: Program, plan: Plan) -> Answers:
             needed, has = _array_registers(program, kernel), _registers(simt, bound or 0)
             if needed > has:
                 message = (
-                    f"{name}'s local arrays need {needed} registers, and a bound of {bound} threads leaves {has}, so they"
-                    " spill. Use a smaller block with __launch_bounds__, or smaller arrays."
+                    f"{name}'s local arrays need {needed} registers, and a bound of {bound} threads leaves {has},"
+                    " so they spill. Use a smaller block with __launch_bounds__, or smaller arrays."
                 )
                 yield Remark(kernel.file, kernel.start, message, rule=Rule.PERFORMANCE)
     for kernel, block in tighter.items():

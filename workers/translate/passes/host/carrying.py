@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from kernelsrc.syntax import name_of
 from workers.translate.file import File
 from workers.translate.passes.host.scopes import Site, ancestors, call_opener, names_of, preceding
 from workers.translate.passes.host.sites import Launch, launches_of
@@ -107,30 +108,46 @@ class Reach:
         return owner.space == "kernel" or self.can_be_given(owner.name)
 
     def kernels_over(self, sites: Iterable[Site]) -> set[str]:
-        """Those that may run the code at these places. Code that is reached without its name may be any kernel's."""
-        kernels, seen, pending = set(), set(), list(sites)
+        """Those that may run the code at these places."""
+        every = self.program.kernels
+        kernels, seen, pending = set(), set(), [site for site in sites if not self.is_hosts(*site)]
         for file, at in pending:
             owner = self.owner(file, at)
-            name = owner.name if isinstance(owner, Function) else owner
-            if self.is_hosts(file, at) or name in seen:
-                continue
             if isinstance(owner, Function) and owner.space == "kernel":
                 kernels.add(owner.name)
-                continue
-            if name is None or (isinstance(owner, Function) and self._is_reached_unnamed(owner)):
-                return {each.name for each in self.program.kernels}
-            seen.add(name)
-            pending += self.uses(name)
+            elif isinstance(owner, Function) and owner.space == "host":
+                # Host code hands a type, a function or a lambda to a kernel as a template's argument.
+                kernels |= {each.name for each in every if each.file.code.startswith("template", each.start)}
+            elif (name := self._reached_by(owner, file, at)) is None:
+                return {each.name for each in every}
+            elif name not in seen:
+                seen.add(name)
+                is_called = isinstance(owner, str) or (
+                    owner is not None and owner.name == name and not self._is_type(name)
+                )
+                pending += [site for site in self.uses(name) if not self._is_idle(name, site, is_called)]
         return kernels
 
-    def _is_reached_unnamed(self, function: Function) -> bool:
-        name = function.name
-        if function.space == "host" or name.startswith("operator") or not function.node.child_by_field_name("type"):
-            return True
-        uses = (
-            site for site in self.uses(name) if self.names.means_global(name, *site) and not self._is_call(name, *site)
+    def _is_type(self, name: str) -> bool:
+        return any(each.declaration.type.endswith("_specifier") for each in self.names.declarations(name))
+
+    def _is_idle(self, name: str, site: Site, is_called: bool) -> bool:
+        """Whether this use of a name brings no kernel to it."""
+        if not is_called:
+            return any((each.file, each.name.start_byte) == site for each in self.names.declarations(name))
+        return self.is_hosts(*site) and (name in self.names.macro_names or self._is_call(name, *site))
+
+    def _reached_by(self, owner: Function | str | None, file: File, at: int) -> str | None:
+        """The name that other code must write to reach a place. An operator or a constructor has its class's."""
+        if isinstance(owner, str):
+            return owner
+        is_named = (
+            owner and owner.node.child_by_field_name("type") and not re.match(r"operator\b|(begin|end)$", owner.name)
         )
-        return name in ("begin", "end") or any(self.is_hosts(*site) or not self.owner(*site) for site in uses)
+        if owner and is_named:
+            return owner.name
+        around = self.names.enclosing(file, at, "struct_specifier", "class_specifier", "alias_declaration")
+        return name_of(around.child_by_field_name("name")) or None if around else None
 
 
 class Carrier:
@@ -167,7 +184,7 @@ class Carrier:
                 self._statements[function].append(f"A5Port::Keep{f'<{cargo.slot}>' * bool(cargo.slot)}({cargo.name});")
         launches = dict.fromkeys(each for name in sorted(kernels) for each in self.launches.of(name))
         pointers = {site for each in launches if each in self.launches.others for site in self._pointer_types(each)}
-        for site in (*pointers, *(site for name in kernels for site in self.launches.instantiations[name])):
+        for site in pointers:
             self._items[site].append(cargo.declarator.replace("{}", "").strip())
         for launch in launches:
             self._items[launch.file, launch.opener].append(cargo.argument)

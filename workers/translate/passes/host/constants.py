@@ -20,7 +20,7 @@ _SIZES = (
     (16, r"float4|u?int4|double2"),
 )
 _WIDE = r"(?:std::)?(?:unsigned(?: int)?|int|long|size_t|uint|u?int(?:32|64)_t)"
-_CAST = re.compile(rf"\(\s*{_WIDE}\s*\)|\bstatic_cast\s*<\s*{_WIDE}\s*>|\b{_WIDE}(?=\s*\()")
+_CAST = re.compile(rf"(?<!sizeof)(?<!sizeof )\(\s*{_WIDE}\s*\)|\bstatic_cast\s*<\s*{_WIDE}\s*>|\b{_WIDE}(?=\s*\()")
 _INTEGER = re.compile(rf"{_WIDE}|auto|dim3")
 _OPERAND = re.compile(r"sizeof\s*\(([^()]*)\)|\b([A-Za-z_]\w*)(?:\s*\.\s*([xyz])\b)?")
 _READS_ONLY = re.compile(r"dim3|printf|fprintf|min|max|assert|ceil|static_cast")

@@ -65,7 +65,8 @@ def erasures(file: File, spans: list[Span]) -> Iterator[Edit]:
     own = {each.start for each in file.directives if any(start == each.start for start, _ in spans)}
     wide = []
     for start, end in lines:
-        ends_paragraph = file.code[end : file.line_end(end)].strip() in ("", "}") or not file.indent(start)
+        is_last = file.code[end : file.line_end(end)].strip() in ("", "}") or not file.indent(start)
+        ends_paragraph = is_last or "\n\n" in file.text[start:end]
         wide.append(
             (_comments_above(file, start) if ends_paragraph and start == file.line_start(start) else start, end)
         )

@@ -18,12 +18,13 @@ Kind = Literal["function", "class", "variable", "alias", "macro"]
 _CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 _NESTING = ("namespace_definition", "linkage_specification", "declaration_list")
 _CODE = re.compile(r"\S")
+_LONE_USE = re.compile(r"\s*\w+(\([^;{}\n]*\))?[ \t]*\n")
 _SEMICOLON = re.compile(r"[ \t]*;")
 
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    """A name keeps its scopes. An explicit instantiation is a function with no `function`."""
+    """A name keeps its scopes."""
 
     file: File
     start: int
@@ -41,12 +42,10 @@ def _declared(node: Node) -> tuple[str, ...]:
 def _described(node: Node, function: Function | None) -> tuple[Kind, tuple[str, ...]] | None:
     kind = node.child_by_field_name("type")
     if node.type in _CLASSES:
-        return "class", (name_of(node),) if node.type != "union_specifier" else (
-            name_of(node.child_by_field_name("name")),
-        )
+        return "class", (name_of(node.child_by_field_name("name")),)
     if node.type == "alias_declaration":
         return "alias", (name_of(node.child_by_field_name("name")),)
-    if function or node.type == "template_instantiation":
+    if function:
         return "function", _declared(node)[:1]
     if node.type not in ("declaration", "type_definition"):
         return None
@@ -58,6 +57,7 @@ def _described(node: Node, function: Function | None) -> tuple[Kind, tuple[str, 
 def _items_in(program: Program, file: File) -> Iterator[Item]:
     code = blanked(names_of(program).code(file), [(each.start, each.end) for each in file.directives])
     functions = {each.node.id: each for each in program.functions if each.file is file}
+    macros = names_of(program).macro_names
 
     def inside(scope: Node, first: int) -> Iterator[Item]:
         for child in scope.children:
@@ -65,19 +65,28 @@ def _items_in(program: Program, file: File) -> Iterator[Item]:
             while node.type == "template_declaration" or (node.type == "linkage_specification" and _is_single(node)):
                 node = node.named_children[-1]
             function = functions.get(node.id)
-            found = _CODE.search(code, first, child.end_byte)
+            described = _described(node, function) if function or not node.has_error else None
+            # A macro's use looks like a declaration with no type.
+            is_use = (
+                described and described[1][:1] and described[1][0] in macros and not node.child_by_field_name("type")
+            )
             if node.type in _NESTING:
                 yield from inside(node, first)
-            elif found and (described := _described(node, function)) and (function or not node.has_error):
+            elif described and not is_use:
                 end = tail.end() if (tail := _SEMICOLON.match(code, child.end_byte)) else child.end_byte
-                # A macro's use before it may have been read as a part of it.
-                if names_of(program).macro_names.isdisjoint(described[1]) or node.child_by_field_name("type"):
-                    yield Item(
-                        file, found.start(), end, described[0], tuple(filter(None, described[1])), node, function
-                    )
+                names = tuple(filter(None, described[1]))
+                yield Item(file, _start(program, code, first), end, described[0], names, node, function)
             first = child.end_byte
 
     return inside(program.root(file), 0)
+
+
+def _start(program: Program, code: str, after: int) -> int:
+    """Macros that stand for whole declarations, or open a namespace, may have been read as a part of what follows."""
+    while (use := _LONE_USE.match(code, after)) and re.search(r"[;{}]", program.branches.expand(use[0])):
+        after = use.end()
+    found = _CODE.search(code, after)
+    return found.start() if found else after
 
 
 def _is_single(linkage: Node) -> bool:

@@ -61,10 +61,7 @@ class Needs:
         if item.kind == "macro":
             return item.names
         paths = [name.split("::") for name in item.names]
-        is_instantiated_kernel = (
-            item.kind == "function" and not item.function and "__global__" in item.file.code[item.start : item.end]
-        )
-        if is_instantiated_kernel or (item.function and item.function.space == "kernel"):
+        if item.function and item.function.space == "kernel":
             return tuple(kernel_key(path[-1]) for path in paths)
         # A member that is defined outside its class lives and goes with it.
         return tuple(next((part for part in path[:-1] if part in self._classes), path[-1]) for path in paths)

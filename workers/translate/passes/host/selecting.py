@@ -22,7 +22,7 @@ def _is_main(item: Item) -> bool:
 
 
 def _is_host_code(item: Item) -> bool:
-    return item.kind == "macro" or (item.kind == "function" and (not item.function or item.function.space == "host"))
+    return item.kind == "macro" or (item.function is not None and item.function.space == "host")
 
 
 def _is_implicit(item: Item) -> bool:
@@ -98,7 +98,6 @@ class _Selection:
 
     def _is_gone(self, key: str) -> bool:
         defined = [item for item in self.needs.by_key.get(key, ()) if not item.function or item.function.body]
-        defined = [item for item in defined if item.function or item.kind != "function"]
         return key in self.left or key == LIBRARY or (bool(defined) and self.doomed.issuperset(defined))
 
     def _left_out(self, key: str, name: str | None = None) -> str:

@@ -122,7 +122,13 @@ class _Removal:
         return item.kind != "class" and self._mentions(item.file, item.start, item.end)
 
     def _unused(self) -> Iterator[tuple[File, Span]]:
-        items = [item for item in items_of(self.program) if self._is_about_a_library(item)]
+        about = {name for item in items_of(self.program) if self._is_about_a_library(item) for name in item.names}
+        # A checker often has a macro of its own name.
+        items = [
+            item
+            for item in items_of(self.program)
+            if self._is_about_a_library(item) or (item.kind == "macro" and item.names[0] in about)
+        ]
         for item in items:
             own = [(each.file, (each.start, each.end)) for each in items if set(each.names) & set(item.names)]
             if item.names and all(self._is_unused(name, own) for name in item.names):

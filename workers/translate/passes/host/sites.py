@@ -135,20 +135,14 @@ class Launches:
         for each in self.all:
             is_named = each.name in self.kernels and names.means_global(each.name, each.file, each.name_at)
             (self.named[each.name] if is_named else self.others).append(each)
-        self.instantiations: dict[str, list[tuple[File, int]]] = {name: [] for name in self.kernels}
         self.passed = {each.name for each in kernels if each.file.in_directive(each.parameters.start_byte)}
         launched = {(each.file, each.name_at) for each in self.all}
         for name in self.kernels:
             heads = [each for each in program.functions if each.name == name]
             for file, at in names.of(name):
-                if (file, at) in launched or any(
-                    e.file is file and e.start <= at < e.parameters.start_byte for e in heads
-                ):
-                    continue
-                opener = call_opener(file, at + len(name))
-                if opener and re.search(r"\btemplate\b[^;{}<]*\b__global__\b[^;{}<]*$", preceding(file, at)):
-                    self.instantiations[name].append((file, opener))
-                elif not opener and names.means_global(name, file, at):
+                is_head = any(each.file is file and each.start <= at < each.parameters.start_byte for each in heads)
+                is_called = (file, at) in launched or call_opener(file, at + len(name))
+                if not is_head and not is_called and names.means_global(name, file, at):
                     self.passed.add(name)
         for each in (each for each in self.others if "##" in each.name):
             fixed = [part for part in re.split(r"\s*##\s*", each.name) if any(part in name for name in self.kernels)]

@@ -1,15 +1,14 @@
 """Turns `__constant__` and `__device__` variables into constants, or into device memory that kernels are given."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from kernelsrc.syntax import text
-from workers.translate.passes.host.carrying import Cargo, Carrier
+from workers.translate.passes.host.carrying import Cargo, Carrier, Reach
+from workers.translate.passes.host.constants import value_of
 from workers.translate.passes.host.items import Item, items_of
 from workers.translate.passes.host.scopes import (
     Declared,
-    Names,
     Site,
     ancestors,
     call_opener,
@@ -23,6 +22,8 @@ from workers.translate.program import WORD, Program
 from workers.translate.step import Answers, Edit, Plan, Remark
 
 _SPACES = re.compile(r"\b__(device|constant|managed)__\b")
+_VARIABLE = re.compile(r"(?![^;(]*\boperator\b)[^;(){}=]*[;=]")
+_ADDRESS = re.compile(r'[&"]|\([^()]*\*\s*\)')
 _NUMBER = re.compile(r"(?:(?:unsigned|signed|char|short|int|long|float|bool|size_t|u?int\d+_t)\s*)+")
 _LITERAL = re.compile(r"=(?:[\s()+*/<>|-]|\.?\d(?:[eE][+-]|[\w.])*|true|false)+")
 _SYMBOL_CALL = re.compile(
@@ -30,14 +31,21 @@ _SYMBOL_CALL = re.compile(
 )
 
 
-def _head_words(program: Program, item: Item) -> list[re.Match[str]]:
-    """The words before the first name that are, or stand for, a memory qualifier."""
+def spell_out_qualifiers(program: Program, _: Plan) -> Answers:
+    """The grammar cannot read a variable whose qualifier is a macro."""
+    names = names_of(program)
+    for macro in program.macros:
+        meaning = program.branches.expand(macro.name).strip()
+        if _SPACES.search(meaning) and re.fullmatch(r"[\w\s]+", meaning):
+            for file, at in names.of(macro.name):
+                if not file.in_directive(at) and _VARIABLE.match(file.code, at):
+                    yield Edit(file, at, at + len(macro.name), meaning)
+
+
+def _head(item: Item) -> str:
+    """Up to the first name."""
     declarator = item.node.child_by_field_name("declarator") if item.node else None
-    words = WORD.finditer(item.file.code, item.start, declarator.start_byte if declarator else item.start)
-    macros = names_of(program).macro_names
-    return [
-        each for each in words if _SPACES.search(program.branches.expand(each[0]) if each[0] in macros else each[0])
-    ]
+    return item.file.code[item.start : declarator.start_byte if declarator else item.start]
 
 
 def _qualified(variable: Declared) -> str:
@@ -49,22 +57,17 @@ def _qualified(variable: Declared) -> str:
     return "".join(f"::{text(each)}" for each in (*reversed(spaces), variable.name) if each)
 
 
-def _never_changes(names: Names, variable: Declared, head: str, carrier: Carrier) -> bool:
-    """Whether it is a number that only device code reads, and nothing can write."""
-    value = variable.file.code[variable.name.end_byte : variable.declarator.end_byte].strip()
+def _never_changes(variable: Declared, head: str, reach: Reach) -> bool:
+    """Whether it is a number that nothing can write, and whose address nothing needs."""
+    file, names = variable.file, reach.names
+    value = reach.program.branches.expand(file.code[variable.name.end_byte : variable.declarator.end_byte]).strip()
     is_number = variable.declarator.start_byte == variable.name.start_byte and _NUMBER.fullmatch(variable.type)
-    if (
-        not is_number
-        or not _LITERAL.fullmatch(value)
-        or "extern" in head
-        or not re.search(r"__constant__|\bconst\b", head)
-    ):
-        return False
+    is_known = _LITERAL.fullmatch(value) or value_of(names, value[1:], file, variable.name.start_byte) is not None
     uses = uses_of(names, variable)
-    return not any(
-        carrier.reach.is_hosts(*site) or site[0].in_directive(site[1]) or preceding(*site).endswith("&")
-        for site in uses
-    )
+    is_hosts_too = any(reach.is_hosts(*site) or site[0].in_directive(site[1]) for site in uses)
+    is_fixed = re.search(r"\bconst\b", head) or ("__constant__" in head and not is_hosts_too)
+    is_addressed = "extern" in head or any(re.search(r"[(,=]\s*&$", preceding(*site)) for site in uses)
+    return bool(is_number and is_known and is_fixed) and not is_addressed
 
 
 def _refusal(program: Program, item: Item, head: str, variables: list[Declared], symbols: set[str]) -> str | None:
@@ -85,11 +88,9 @@ def _rewritten(carrier: Carrier, cargo: Cargo, variable: Declared, site: Site) -
     (file, at), value = site, carrier.value_at(cargo, *site)
     start, end = qualified_start(file, at), at + len(text(variable.name))
     before = preceding(file, start)
-    if not is_array(variable):
-        return Edit(file, start, end, f"(*{value})")
-    if re.search(r"[(,=]\s*&$|\)&$", before) and next_sign(file, end) != "[":
+    if re.search(r"(?:[(,=]|\*\s*\))\s*&$", before) and next_sign(file, end) not in "[.-":
         return Edit(file, file.code.rindex("&", 0, start), end, value)
-    return Edit(file, start, end, value)
+    return Edit(file, start, end, value if is_array(variable) else f"(*{value})")
 
 
 def _is_measured(site: Site, name: str) -> bool:
@@ -130,60 +131,39 @@ def _unported(program: Program, items: list[Item]) -> Iterator[Remark]:
         is_spelling = macro and not re.search(r"[;=\[]", file.code[macro.start : macro.end])
         is_known = any(item.file is file and item.start <= found.start() < item.end for item in items)
         if not is_known and not is_spelling and (macro or not file.in_directive(found.start())):
-            message = "A device variable that a macro or a function declares cannot be ported. Declare it at the file's level."
+            message = "A device variable inside a macro or a function cannot be ported. Declare it outside."
             yield Remark(file, found.start(), message, stops=True)
     for file, found in program.find(_SYMBOL_CALL):
         opener = call_opener(file, found.end())
         symbol = file.split(opener + 1, file.closer(opener))[bool(found[1]) :] if opener else []
-        if (
-            (symbol
-            and file.code[symbol[0][0]] in '&"')
-            or (symbol
-            and re.match(r"\([^()]*\*\s*\)", file.code[slice(*symbol[0])]))
-        ):
-            yield Remark(
-                file,
-                found.start(),
-                f"{found[0]} must be given the variable itself, and not its address or its name.",
-                stops=True,
-            )
+        if symbol and _ADDRESS.match(file.code, symbol[0][0]):
+            message = f"{found[0]} must be given the variable itself, and not its address or its name."
+            yield Remark(file, found.start(), message, stops=True)
 
 
 def place_symbols(program: Program, _: Plan) -> Answers:
     names = names_of(program)
-    heads = {
-        item: words for item in items_of(program) if item.kind == "variable" and (words := _head_words(program, item))
-    }
-    heads = {item: words for item, words in heads.items() if "__shared__" not in item.file.code[item.start : item.end]}
+    heads = {item: _head(item) for item in items_of(program) if item.kind == "variable"}
+    heads = {item: head for item, head in heads.items() if _SPACES.search(head) and "__shared__" not in head}
     yield from _unported(program, list(heads))
-    if not heads:
-        return
     carrier, symbols = Carrier(program), {name for item in heads for name in item.names}
-    in_memory: dict[str, list[Declared]] = defaultdict(list)
-    for item, words in heads.items():
-        file = item.file
-        variables = declared_in(names, file, (item.node.end_byte if item.node else item.end) - 1)
-        head = program.branches.expand(
-            file.code[item.start : variables[0].declarator.start_byte if variables else item.end]
-        )
+    in_memory: dict[str, Declared] = {}
+    for item, head in heads.items():
+        variables = declared_in(names, item.file, item.start + len(head))
         if refusal := _refusal(program, item, head, variables, symbols):
-            yield Remark(file, item.start, f"{refusal}.", stops=True)
+            yield Remark(item.file, item.start, f"{refusal}.", stops=True)
             continue
-        is_constant = all(_never_changes(names, each, head, carrier) for each in variables) and "constexpr" not in head
-        for word in words:
-            rest = _SPACES.sub("", program.branches.expand(word[0])).strip()
-            rest = f"constexpr {rest}".strip() if is_constant and word is words[0] else rest
-            yield Edit(file, word.start(), word.end() + (not rest and file.text[word.end()] == " "), rest)
-        for each in variables if not is_constant and "constexpr" not in head else ():
-            in_memory[text(each.name)].append(each)
-    for slot, (name, variables) in enumerate(in_memory.items(), 1):
+        was_constant = "constexpr" in head
+        is_constant = was_constant or all(_never_changes(each, head, carrier.reach) for each in variables)
+        new = "constexpr " * (is_constant and not was_constant)
+        for word in re.finditer(rf"{_SPACES.pattern} ?", head):
+            yield Edit(item.file, item.start + word.start(), item.start + word.end(), new)
+            new = ""
+        in_memory |= {text(each.name): each for each in variables if not is_constant}
+    for slot, (name, variable) in enumerate(in_memory.items(), 1):
         if len({_qualified(each) for each in names.declarations(name) if not each.scope}) > 1:
-            yield Remark(
-                variables[0].file,
-                variables[0].name.start_byte,
-                f"Two namespaces have a {name}. Rename one.",
-                stops=True,
-            )
+            message = f"Two namespaces have a {name}, and a kernel can be given only one. Rename the other."
+            yield Remark(variable.file, variable.name.start_byte, message, stops=True)
         else:
-            yield from _given(carrier, variables[-1], slot)
+            yield from _given(carrier, variable, slot)
     yield from carrier.edits()
