@@ -16,7 +16,9 @@ using TorchTypeOf = std::conditional_t<std::is_same_v<T, TorchHalf>, at::Half,
 
 template <typename T>
 T* DataOf(const at::Tensor& tensor) {
-    return reinterpret_cast<T*>(tensor.data_ptr<TorchTypeOf<std::remove_const_t<T>>>());
+    using Element = std::remove_const_t<T>;
+    using Stored = TorchTypeOf<Element>;
+    return reinterpret_cast<T*>(tensor.data_ptr<Stored>());
 }
 
 }  // namespace A5Port

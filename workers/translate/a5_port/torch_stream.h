@@ -2,7 +2,7 @@
 // Provides: LaunchStream c10_npu
 #pragma once
 
-#include "acl/acl.h"
+#include "streams.h"
 #include "torch_npu/csrc/core/npu/NPUStream.h"
 
 namespace A5Port {
@@ -13,5 +13,8 @@ inline aclrtStream LaunchStream(aclrtStream stream = nullptr) {
     const aclrtStream current = c10_npu::getCurrentNPUStream().stream(true);
     return stream ? stream : current;
 }
+
+// Copies, fills and waits that name no stream go there too.
+inline const bool followsTorch = (defaultStream = [] { return LaunchStream(); }) != nullptr;
 
 }  // namespace A5Port

@@ -1,6 +1,13 @@
 // All that the oracle links with an original extension: the program that runs a case, and ATen on CUDA's memory.
-// It is one unit, since its headers take longer to compile than its code.
-#include "with_cuda.h"
+// It is one unit, and is not optimised, since it takes far longer to compile than to run.
+#ifdef __clang__
+#pragma clang optimize off
+#else
+#pragma GCC optimize("O0")
+#endif
+
+#define NPUEMU_TORCH_CUDA
+#include "npuemu/torch/torch.h"
 // clang-format off
 #include "../main.cpp"
 #include "machine/floats.cpp"
