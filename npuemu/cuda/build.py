@@ -21,18 +21,27 @@ from portio.atomic import write_atomically
 _MOST_TRIES = 8
 
 
-def _flags(shop: Workshop, contracted: bool) -> list[str]:
-    is_clang = shop.toolchain.compiler.is_clang
-    own = ("-gline-tables-only", "-Wno-everything", "-ferror-limit=200") if is_clang else ("-g1", "-w", "-fpermissive")
-    # A GPU saturates a float that is too large for an integer. Only clang can be told to.
-    casts = ("-fno-strict-float-cast-overflow",) if is_clang else ()
-    fusing = vector_flags() if contracted else []
-    given = [each for each in shop.original.options if each.startswith(("-f", "-m", "-O", "-std"))]
-    return [*FLAGS, *own, "-gdwarf-4", *casts, *fusing, *given]
+def _flags(shop: Workshop, contracted: bool, exact: bool) -> list[str]:
+    flags = [*FLAGS, *(vector_flags() if contracted else ()), *["-fsanitize=kernel-address"] * exact]
+    # The sanitizer is to call our runtime for each access, and to do nothing else.
+    settings = ("asan-instrumentation-with-call-threshold=0", "asan-stack=0", "asan-globals=0") * exact
+    if shop.toolchain.compiler.is_clang:
+        # A GPU saturates a float that is too large for an integer. Only clang can be told to.
+        flags += [
+            "-gdwarf-4",
+            "-gline-tables-only",
+            "-Wno-everything",
+            "-ferror-limit=200",
+            "-fno-strict-float-cast-overflow",
+        ]
+        flags += [word for each in settings for word in ("-mllvm", f"-{each}")]
+    else:
+        flags += ["-gdwarf-4", "-g1", "-w", "-fpermissive", *(f"--param={each}" for each in settings)]
+    return flags + [each for each in shop.original.options if each.startswith(("-f", "-m", "-O", "-std"))]
 
 
-def _compile(shop: Workshop, unit: Preprocessed, contracted: bool) -> Path:
-    compiler, flags = shop.toolchain.compiler, _flags(shop, contracted)
+def _compile(shop: Workshop, unit: Preprocessed, contracted: bool, exact: bool) -> Path:
+    compiler, flags = shop.toolchain.compiler, _flags(shop, contracted, exact)
     rules = digest(files=[*PACKAGE.glob("*.py"), PACKAGE.parent / "tokens.py"])
     cached = shop.kit.home / f"{key_of(compiler, flags, contracted, unit, rules)}.o"
     if cached.exists():
@@ -67,13 +76,18 @@ def _link_failure(shop: Workshop, output: str) -> NotBuilt:
     return NotBuilt(f"{where}{found[3]} is not defined in the sources, nor by the oracle")
 
 
-def build_original(original: Original, toolchain: Toolchain, folder: Path, *, contracted: bool = False) -> Path:
-    """The program, in `folder`. `contracted` fuses the multiply-adds of device code as nvcc does, where the CPU can."""
+def build_original(
+    original: Original, toolchain: Toolchain, folder: Path, *, contracted: bool = False, exact: bool = False
+) -> Path:
+    """The program, in `folder`. `contracted` fuses the multiply-adds of device code as nvcc does, where the CPU can.
+
+    An `exact` program reports an access that misses its buffer by a single byte, at its line. It is slower.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    program = folder.absolute() / ("original-contracted" if contracted else "original")
+    program = folder.absolute() / ("original" + "-contracted" * contracted + "-exact" * exact)
     with tempfile.TemporaryDirectory(dir=folder.absolute()) as scratch:
         shop = Workshop(original, toolchain, Path(scratch))
-        objects = [_compile(shop, shop.preprocess(source), contracted) for source in original.sources]
+        objects = [_compile(shop, shop.preprocess(source), contracted, exact) for source in original.sources]
         parts = ["", *["blas"] * any(b"cublas" in each.read_bytes() for each in objects)]
         linked = [*objects, *map(shop.kit.runtime, parts), *original.link, "-pthread", "-ldl"]
         if (done := shop.compile(*linked, "-o", shop.folder / "program")).status != 0:

@@ -46,8 +46,9 @@ class Excuses:
     def _empty(self, function: Declaration, cause: str) -> None:
         assert function.body is not None
         self.left_out[function] = cause
-        self.source.take(function.body, function.tokens[-1])
-        self.source.edited[function.body] = f"{{ ::cuda_oracle::left_out({json.dumps(cause)}); }}"
+        for at in range(function.body + 1, function.tokens[-1]):
+            self.source.edited[at] = ""
+        self.source.edited[function.body] += f" ::cuda_oracle::left_out({json.dumps(cause)});"
 
     def _remove(self, declaration: Declaration, cause: str) -> Error | None:
         """Its users go too. Otherwise a call could fall to another overload, unseen."""

@@ -32,6 +32,7 @@ _ALIASES = {
     "cub/cub.cuh": """cub/block/block_reduce.cuh cub/block/block_scan.cuh cub/warp/warp_reduce.cuh
         cub/warp/warp_scan.cuh cub/util_type.cuh cub/thread/thread_operators.cuh cub/version.cuh""",
     "cublas_v2.h": "cublas_api.h",
+    "cuda_pipeline.h": "cuda_pipeline_primitives.h",
     "nvToolsExt.h": "nvtx3/nvToolsExt.h",
 }
 

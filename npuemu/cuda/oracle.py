@@ -32,6 +32,7 @@ def run_original(
     results: Mapping[int, Mapping[int, Path]] = MappingProxyType({}),
     reverse: bool = False,
     dry: bool = False,
+    eager: bool = False,
     environment: Mapping[str, str] = MappingProxyType({}),
 ) -> Trace:
     """Data files go in a new folder inside `folder`.
@@ -39,6 +40,7 @@ def run_original(
     The first 24 launches of each kernel in `capture` get their `before` and `after` files.
     `results[launch][buffer]` takes the place of what that launch wrote. `reverse` runs blocks, and threads between
     their meetings, in the opposite order. `dry` only lists launches, up to the first copy to the host after one.
+    `eager` runs all work as it is issued, that of a benchmark too.
     """
     folder.mkdir(parents=True, exist_ok=True)
     data, cwd = Path(tempfile.mkdtemp(prefix="trace-", dir=folder.absolute())), cwd.absolute()
@@ -52,7 +54,7 @@ def run_original(
         "CUDA_ORACLE_DEVICE": f"{platform.vector_cores} {platform.l2_bytes or 0}",
         "CUDA_ORACLE_CAPTURE": f" {' '.join(name.rpartition('::')[2] for name in capture)} ",
         "CUDA_ORACLE_RESULTS": f" {' '.join(given)} ",
-        "CUDA_ORACLE_MODE": f" {'reverse' * reverse} {'dry' * dry} ",
+        "CUDA_ORACLE_MODE": f" {'reverse' * reverse} {'dry' * dry} {'eager' * eager} ",
     }
     sandbox = toolchain.confine((program.absolute(), *original.visible, *given.values()), (data, cwd))
     command = [program.absolute(), *arguments]

@@ -76,6 +76,16 @@ class Preprocessed:
     missing: tuple[str, ...]
 
 
+def _is_cuda(source: Path) -> bool:
+    """nvcc hands a plain C++ source to the host's compiler, which sees nothing of CUDA's unless it is included."""
+    if source.suffix not in (".c", ".cc", ".cpp", ".cxx"):
+        return True
+    try:
+        return bool(re.search("__global__|<<<", decode(source.read_bytes())))
+    except OSError:
+        return False
+
+
 class Workshop:
     """Runs the compiler on an original, confined."""
 
@@ -119,8 +129,10 @@ class Workshop:
     def preprocess(self, source: Path) -> Preprocessed:
         source, root = self.original.path(source), self.tree.root
         mirror = self._mirror(source) or ""
-        defines = (f"#define {name} {value}" for name, value in {**PREDEFINED, **self.original.defines}.items())
-        lines = ("#include <cuda_runtime.h>", _END_OF_PRELUDE, *defines, "#include <assert.h>")
+        is_cuda = _is_cuda(source)
+        defined = {name: value for name, value in PREDEFINED.items() if is_cuda or not name.startswith("__")}
+        defines = (f"#define {name} {value}" for name, value in {**defined, **self.original.defines}.items())
+        lines = ("#include <cuda_runtime.h>" * is_cuda, _END_OF_PRELUDE, *defines, "#include <assert.h>")
         top, output, stubs = self.folder / "top.cpp", self.folder / "top.ii", self.folder / "missing"
         write_atomically(top, "\n".join((*lines, f'#include "{mirror}{source}"\n')))
         folders = [

@@ -1,16 +1,14 @@
 #include "buffers.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <map>
 
+#include "margins.h"
 #include "queue.h"
 #include "report.h"
 
 namespace cuda_oracle {
 
-constexpr size_t kGuardBytes = 16 << 20, kDeviceBytes = size_t(64) << 30;
+constexpr size_t kDeviceBytes = size_t(64) << 30;
 
 // Nothing here is ever destroyed, since the program's own destructors may still free memory.
 struct Memory {
@@ -32,30 +30,6 @@ std::unique_lock<std::recursive_mutex> lock_device() {
     static std::recursive_mutex mutex;
     if (running.in_thread) not_modelled("launches and runtime calls inside a kernel");
     return std::unique_lock(mutex);
-}
-
-static size_t round_up(size_t size, size_t step) { return (size + step - 1) / step * step; }
-static char* page_start(const char* address) { return (char*)(uintptr_t(address) & -uintptr_t(getpagesize())); }
-static char* page_end(const char* address) { return (char*)round_up(uintptr_t(address), getpagesize()); }
-
-static char* reserve(size_t size) {
-    void* mapped = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (mapped == MAP_FAILED) gap("this machine cannot map the original's memory");
-    return static_cast<char*>(mapped);
-}
-
-char* map_guarded(size_t size, size_t alignment) {
-    const size_t pages = round_up(size, getpagesize());
-    char* start = reserve(pages + 2 * kGuardBytes) + kGuardBytes;
-    if (mprotect(start, pages, PROT_READ | PROT_WRITE)) gap("this machine cannot map the original's memory");
-    return start + pages - round_up(size, alignment);
-}
-
-bool has_clean_margins(const char* address, size_t size) {
-    const auto is_zero = [](const char* first, const char* end) {
-        return first == end || (*first == 0 && memcmp(first, first + 1, end - first - 1) == 0);
-    };
-    return is_zero(page_start(address), address) && is_zero(address + size, page_end(address + size));
 }
 
 char* forbidden_address() {
@@ -109,7 +83,6 @@ void Buffer::note_dtype(Dtype dtype) {
 void Buffer::before_kernel() {
     if (!is_changed && !is_exposed) sum = checksum(address, size);
     is_exposed = true;
-    is_blank = false;
 }
 
 void Buffer::settle() {
@@ -143,7 +116,7 @@ cudaError_t allocate(void** address, size_t size, cudaMemoryType type) {
     if (size == 0) return cudaSuccess;
     Buffer* buffer = add_buffer(*address = map_guarded(size, 256), size, type);
     buffer->is_mapped = true;
-    buffer->is_blank = !buffer->is_on_host();
+
     memory().used += size;
     if (type != cudaMemoryTypeHost) buffer->announce();
     return cudaSuccess;
@@ -187,13 +160,7 @@ cudaError_t cudaFree(void* address) {
         return failed(cudaErrorInvalidValue);
     buffer->is_freed = true;
     memory().used -= buffer->size;
-    // The addresses stay reserved, so that a later use faults.
-    submit([buffer] {
-        buffer->close();
-        char* start = page_start(buffer->address);
-        mmap(start, page_end(buffer->address + buffer->size) - start, PROT_NONE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
-    });
+    submit([buffer] { buffer->close(), unmap_guarded(buffer->address, buffer->size); });
     return cudaSuccess;
 }
 

@@ -20,7 +20,6 @@ struct Buffer {
     // Whether a kernel has changed it is worked out late: `sum` is from before the launches that might have.
     bool is_changed = false, is_exposed = false;
     uint64_t sum = 0;
-    bool is_blank = false;  // Still as cudaMalloc gave it.
 
     bool is_on_host() const { return type != cudaMemoryTypeDevice; }
     bool holds(const void* start, size_t bytes) const;
@@ -29,7 +28,7 @@ struct Buffer {
     void before_kernel();
     // Must come before anything but a kernel writes to it.
     void settle();
-    void before_copy() { settle(), is_blank = false; }
+
     void check_margins() const;
     // Saves it if kernels changed it.
     void close();
@@ -39,10 +38,6 @@ struct Buffer {
 std::unique_lock<std::recursive_mutex> lock_device();
 cudaError_t failed(cudaError_t error);
 
-// `size` zero bytes, as close before a guard page as `alignment` allows.
-char* map_guarded(size_t size, size_t alignment);
-// Whether the bytes between such memory and its guard pages are still zero.
-bool has_clean_margins(const char* address, size_t size);
 // The buffer that holds `address` or ends there. With `nearby`, also one whose guard pages hold it.
 Buffer* find_buffer(const void* address, bool nearby = false);
 const std::vector<Buffer*>& all_buffers();

@@ -1,5 +1,6 @@
 // Copies and fills.
 #include "buffers.h"
+#include "margins.h"
 #include "queue.h"
 #include "report.h"
 
@@ -66,11 +67,11 @@ cudaError_t cudaMemcpy2D(void* destination, size_t to_pitch, const void* origin,
         }
         rows.copy(to, to_pitch, from, from_pitch);
     } else if (source) {
-        submit([=] { target->before_copy(), rows.copy(to, to_pitch, from, from_pitch); }, {},
+        submit([=] { target->settle(), rows.copy(to, to_pitch, from, from_pitch); }, {},
                target->is_on_host() || source->is_on_host());
     } else {
-        submit([=, bytes = rows.packed(
-                       from, from_pitch)] { target->before_copy(), rows.copy(to, to_pitch, bytes.data(), width); },
+        submit([=, bytes = rows.packed(from,
+                                       from_pitch)] { target->settle(), rows.copy(to, to_pitch, bytes.data(), width); },
                {false, width * height}, target->is_on_host());
     }
     return cudaSuccess;
@@ -84,10 +85,10 @@ cudaError_t cudaMemset2D(void* to, size_t pitch, int value, size_t width, size_t
         return failed(cudaErrorInvalidValue);
     const auto fill = [=] {
         target->settle();
-        // A buffer that nothing has been given yet is often a benchmark's, which only clears the cache with it.
-        if (value == 0 && target->is_blank) return;
-        target->is_blank = false;
-        for (size_t row = 0; row < height; ++row) memset(static_cast<char*>(to) + row * pitch, value, width);
+        for (size_t row = 0; row < height; ++row) {
+            char* start = static_cast<char*>(to) + row * pitch;
+            target->is_mapped ? fill_guarded(start, value, width) : void(memset(start, value, width));
+        }
     };
     submit(fill, {}, target->is_on_host());
     return cudaSuccess;

@@ -141,8 +141,10 @@ static void* idle_stack() {
 }
 
 void wait(Thread& self) {
+    const unsigned own_turns = turns;
     const Thread* next = choose();
     if (next != &self) cuda_oracle_switch(&self.stack, next->stack ? next->stack : idle_stack());
+    turns = own_turns;
     if (!grid.is_stuck) return;
     if (!this_warp->meeting) fault("DEADLOCK", "the grid waits for more blocks than the device can hold at once");
     fault("DEADLOCK", format("the lanes 0x%08x of the mask 0x%08x wait elsewhere, and never come",

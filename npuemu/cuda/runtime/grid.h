@@ -27,8 +27,7 @@ struct Warp {
 struct Block {
     uint3 index;
     std::vector<Warp> warps;
-    int live, arrived, votes;
-    Tally tally;
+    int live, arrived, votes, tally;
     bool wants_grid, at_grid_barrier;
     std::string shared;
 };

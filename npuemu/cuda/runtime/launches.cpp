@@ -121,7 +121,7 @@ static std::string describe_argument(Launch& launch, const Parameter& parameter,
 static void follow_pointers(Launch& launch) {
     for (size_t next = 0; next < launch.buffers.size(); ++next) {
         Buffer& buffer = *launch.buffers[next];
-        if (buffer.dtypes > 1 || buffer.is_closed || buffer.is_blank) continue;
+        if (buffer.dtypes > 1 || buffer.is_closed) continue;
         for (size_t at = -uintptr_t(buffer.address) % 8; at + 8 <= buffer.size; at += 8) {
             const char* word = *reinterpret_cast<char**>(buffer.address + at);
             Buffer* found = uintptr_t(word) >> 48 || uintptr_t(word) < 1 << 20 ? nullptr : find_buffer(word);

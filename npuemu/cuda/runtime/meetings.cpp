@@ -104,13 +104,14 @@ unsigned converge(unsigned step) {
 
 void end_barrier(Block& block) {
     if (block.arrived < block.live) return;
-    block.tally = {std::exchange(block.arrived, 0), std::exchange(block.votes, 0)};
+    block.arrived = 0;
+    block.tally = std::exchange(block.votes, 0);
     for (Warp& warp : block.warps) warp.ready |= std::exchange(warp.at_barrier, 0);
     block.at_grid_barrier = std::exchange(block.wants_grid, false);
     this_warp = nullptr;  // The first warp goes on first, not the one that came last.
 }
 
-Tally barrier(bool vote) {
+int barrier(bool vote) {
     Thread& self = this_thread();
     Block& block = *this_block;
     this_warp->at_barrier |= 1u << lane;

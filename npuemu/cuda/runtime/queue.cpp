@@ -34,7 +34,7 @@ void submit(std::function<void()> work, Cost cost, bool urgent) {
 
 void before_readback() {
     drain();
-    is_lazy = has_launched;
+    is_lazy = has_launched && !plan().eager;
     if (plan().dry && has_launched) {
         fflush(nullptr);
         _exit(0);

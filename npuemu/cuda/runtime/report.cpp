@@ -24,6 +24,7 @@ const Plan& plan() {
         sscanf(variable("CUDA_ORACLE_DEVICE"), "%d %d", &plan->multiprocessors, &plan->l2_bytes);
         plan->reverse = strstr(variable("CUDA_ORACLE_MODE"), "reverse");
         plan->dry = strstr(variable("CUDA_ORACLE_MODE"), "dry");
+        plan->eager = strstr(variable("CUDA_ORACLE_MODE"), "eager");
         return plan;
     }();
     return *read;

@@ -10,7 +10,7 @@ namespace cuda_oracle {
 struct Plan {
     std::string folder, capture, results;
     int multiprocessors = 64, l2_bytes = 0;
-    bool reverse = false, dry = false;
+    bool reverse = false, dry = false, eager = false;
 };
 const Plan& plan();
 

@@ -1,9 +1,8 @@
 #include "shared.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
+#include <vector>
 
-#include "buffers.h"
+#include "margins.h"
 #include "report.h"
 
 namespace cuda_oracle {
@@ -32,15 +31,7 @@ void Shared::enlist() {
 }
 
 void open_shared(size_t dynamic_bytes) {
-    static size_t open = kDynamicRoom;
-    char* start = static_cast<char*>(dynamic_shared());
-    const size_t page = getpagesize(), wanted = (dynamic_bytes + page - 1) / page * page;
-    if (wanted != open) {
-        mprotect(start, wanted, PROT_READ | PROT_WRITE);
-        mprotect(start + wanted, kDynamicRoom - wanted, PROT_NONE);
-    }
-    memset(start, 0, open = wanted);
-    dynamic_size = dynamic_bytes;
+    resize_guarded(static_cast<char*>(dynamic_shared()), kDynamicRoom, dynamic_size = dynamic_bytes);
 }
 
 size_t close_shared() {

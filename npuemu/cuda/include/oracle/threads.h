@@ -27,16 +27,14 @@ template <class Type>
 using Given = typename Identity<Type>::type;
 
 enum class Meeting { kShuffle, kBallot, kMatch, kAdd, kMin, kMax, kAnd, kOr, kXor };
-struct Tally {
-    int threads, votes;
-};
 
 extern unsigned lane, turns;
 // Waits for the lanes of `mask` that have not returned. A shuffle gives what the lane `source` brought.
 uint64_t meet(Meeting kind, unsigned mask, uint64_t value, unsigned source = 0);
 // Waits until no lane of the warp is further back in the source, and returns those that are at the same step.
 unsigned converge(unsigned step);
-Tally barrier(bool vote);
+// Returns the votes of the threads that came.
+int barrier(bool vote);
 void grid_barrier();
 void yield();
 [[noreturn]] void not_modelled(const char* what);
@@ -94,9 +92,9 @@ CUDA_ORACLE_INLINE unsigned match(unsigned mask, Value value) {
 }  // namespace cuda_oracle
 
 CUDA_ORACLE_INLINE void __syncthreads() { cuda_oracle::barrier(false); }
-CUDA_ORACLE_INLINE int __syncthreads_count(int vote) { return cuda_oracle::barrier(vote).votes; }
-CUDA_ORACLE_INLINE int __syncthreads_or(int vote) { return cuda_oracle::barrier(vote).votes != 0; }
-CUDA_ORACLE_INLINE int __syncthreads_and(int vote) { return cuda_oracle::barrier(!vote).votes == 0; }
+CUDA_ORACLE_INLINE int __syncthreads_count(int vote) { return cuda_oracle::barrier(vote); }
+CUDA_ORACLE_INLINE int __syncthreads_or(int vote) { return cuda_oracle::barrier(vote) != 0; }
+CUDA_ORACLE_INLINE int __syncthreads_and(int vote) { return cuda_oracle::barrier(!vote) == 0; }
 CUDA_ORACLE_INLINE unsigned __ballot_sync(unsigned mask, int vote) {
     return cuda_oracle::meet(cuda_oracle::Meeting::kBallot, mask, vote != 0);
 }
@@ -148,6 +146,24 @@ CUDA_ORACLE_REDUCE(__reduce_max_sync, unsigned, kMax)
 CUDA_ORACLE_REDUCE(__reduce_and_sync, unsigned, kAnd)
 CUDA_ORACLE_REDUCE(__reduce_or_sync, unsigned, kOr)
 CUDA_ORACLE_REDUCE(__reduce_xor_sync, unsigned, kXor)
+
+// The forms of older GPUs, which have no mask, take the lanes that are there together.
+#define CUDA_ORACLE_OLD_SHUFFLE(name)                                                                          \
+    template <class Value>                                                                                     \
+    CUDA_ORACLE_INLINE auto name(Value value, int operand, int width = 32, unsigned line = __builtin_LINE()) { \
+        return name##_sync(__activemask(line), value, operand, width);                                         \
+    }
+#define CUDA_ORACLE_OLD_VOTE(name)                                             \
+    CUDA_ORACLE_INLINE auto name(int vote, unsigned line = __builtin_LINE()) { \
+        return name##_sync(__activemask(line), vote);                          \
+    }
+CUDA_ORACLE_OLD_SHUFFLE(__shfl)
+CUDA_ORACLE_OLD_SHUFFLE(__shfl_up)
+CUDA_ORACLE_OLD_SHUFFLE(__shfl_down)
+CUDA_ORACLE_OLD_SHUFFLE(__shfl_xor)
+CUDA_ORACLE_OLD_VOTE(__ballot)
+CUDA_ORACLE_OLD_VOTE(__any)
+CUDA_ORACLE_OLD_VOTE(__all)
 
 // One thread runs at a time, so a fence has only the compiler to hold back.
 CUDA_ORACLE_INLINE void __threadfence() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }

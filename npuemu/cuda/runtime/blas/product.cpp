@@ -92,7 +92,7 @@ cublasStatus_t cublas_product(const Product& it) {
     const auto work = [it, alpha, beta, stack = Stack()] {
         record("library", format("\"name\":\"%s\",", it.name) + stack.field());
         if (plan().dry) return;
-        if (Buffer* target = find_buffer(it.out.address)) target->before_copy();
+        if (Buffer* target = find_buffer(it.out.address)) target->settle();
         for (long long batch = 0; batch < it.batches; ++batch) multiply(it, batch, alpha, beta);
     };
     submit(work, {true}, is_seen);
