@@ -50,7 +50,8 @@ def test_short_vectors_keep_cudas_bytes(toolchain, tmp_path):
     assert (run.process.status, run.verdict.findings) == (0, ())
 
 
-def test_a5s_own_float3_runs_past_the_hosts_buffer(toolchain, tmp_path):
+def test_a5s_own_float3_misreads_the_hosts_buffer(toolchain, tmp_path):
     plain = [step for step in PASSES if step not in spelling.PASSES or step.name != "names"]
     run = built("layouts.cu", toolchain, tmp_path, plain)()
-    assert "OUT_OF_BOUNDS" in {finding.rule for finding in run.verdict.findings}
+    # Whether the overrun or the wrong sums come first depends on how the compiler copies a struct.
+    assert run.process.status == 1 or "OUT_OF_BOUNDS" in {finding.rule for finding in run.verdict.findings}
