@@ -16,7 +16,7 @@ _OTHER_QUALIFIERS = (
     "BLOCK_LOCAL|VEC_SCOPE|biasbuf|ca|callee|cb|cbuf|cc|cube|fbuf|force_inline|forceinline|gm|host|host_aicore|inline"
     "|kfc_workspace|local_mem|no_simd_vf_fusion|noinline|ssbuf|ubuf|vector|sk|spk|extension"
 )
-_WITH_ARGUMENTS = "mix|launch_bounds|maxnreg|schedmode|attribute|(?:in|out|inout)_pipe|core_ratio"
+_WITH_ARGUMENTS = "align|mix|launch_bounds|maxnreg|schedmode|attribute|(?:in|out|inout)_pipe|core_ratio"
 
 # What is not closed runs on to the end of its line or file. A search that failed there would start again inside it.
 STRING = r'"(?:[^"\\\n]++|\\.)*+"?'

@@ -39,7 +39,8 @@ __aicore__ inline auto GroupInclusiveScan(const Group& group, T value, Operation
 template <typename Group, typename T, typename Operation = Plus<T>>
 __aicore__ inline auto GroupExclusiveScan(const Group& group, T value, Operation operation = {}) {
     auto earlier = GroupShflUp(group, GroupInclusiveScan(group, value, operation), 1);
-    return group.thread_rank() == 0 ? decltype(earlier){} : earlier;
+    if (group.thread_rank() == 0) earlier = {};
+    return earlier;
 }
 
 // Every member gets the result.

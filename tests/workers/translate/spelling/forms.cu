@@ -191,6 +191,6 @@ int main(int, char** argv) {
     if (!strcmp(argv[1], "groups")) groups<<<1, 64>>>(device_line, zeros);
     if (!strcmp(argv[1], "collectives")) collectives<<<1, 64>>>(device_line, zeros);
     cudaMemcpy(&failed_line, device_line, sizeof(int), cudaMemcpyDeviceToHost);
-    printf("failed at line %d\n", failed_line % (1 << 20));
+    if (failed_line != 1 << 20) printf("failed at line %d\n", failed_line);
     return failed_line != 1 << 20;
 }

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 from kb.catalogue import api_names, look_up
+from kb.platform import find_platform
+from kernelsrc.parsed import Reader
 from workers.translate import layout
 from workers.translate.file import File
 from workers.translate.passes.spelling import tables, vectors
@@ -50,3 +52,11 @@ def test_our_headers_call_only_the_vendors_intrinsics():
 
 def test_cudas_overloads_are_there_for_each_name_that_is_promised():
     assert set(re.findall(r"^A5_PORT_ON_\w+\((\w+),", HEADERS["overloads.h"], re.MULTILINE)) == tables.OVERLOADED
+
+
+def test_the_gates_can_read_every_header():
+    """One that they cannot read would leave each port that uses it unchecked."""
+    files = layout.support_for([File.of("all", " ".join(layout.provided_names()))], find_platform("a5"))
+    reader = Reader(files, files.__getitem__, 3510)
+    reader.add(layout.UMBRELLA)
+    assert reader.parsed().failures == {}
