@@ -83,6 +83,8 @@ def test_in_a_kernel(before, after):
             "V min(V a, V b) { return {min(a.x, b.x)}; }",
             "using A5Port::CudaOverloads::min;\nV min(V a, V b) { return {min(a.x, b.x)}; }",
         ),
+        ("#include <omp.h>\nint f();", "int f();"),
+        ("#include <omp.h>\nint f() { return omp_get_max_threads(); }", None),
         ("double f(double x) { return exp(x * 0.5); }", None),
         ("int f(int n) { return min(n, 4); }", "int f(int n) { return A5Port::Min(n, 4); }"),
         (

@@ -68,6 +68,13 @@ def _comes_first(file: File, directive: Directive) -> bool:
     return not any(file.code[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
+def _without_openmp(program: Program, file: File) -> Answers:
+    """The vendor's compiler may lack the header, and a source with only pragmas does not need it."""
+    for each in file.directives:
+        if included_name(file, each) == "omp.h" and not any(program.find(r"\bomp_\w+")):
+            yield Edit(file, each.start, min(each.end + 1, len(file.text)), "")
+
+
 def replace_includes(program: Program, _: Plan) -> Answers:
     for file in program.files.values():
         cudas = [each for each in file.directives if _is_cudas(program, file, each)]
@@ -76,6 +83,7 @@ def replace_includes(program: Program, _: Plan) -> Answers:
         place = next((each for each in _unconditional(file) if each in cudas and _comes_first(file, each)), None)
         if is_needed and not place:
             yield Edit(file, _top(file), _top(file), _LINE + "\n")
+        yield from _without_openmp(program, file)
         for each in cudas:
             yield Edit(
                 file, each.start, min(each.end + 1, len(file.text)), (_LINE + "\n") * (is_needed and each is place)
