@@ -34,21 +34,38 @@ Fiber* take_fiber() {
     return fiber;
 }
 
-void resume(Thread& thread) {
-    if (!thread.fiber) {
-        thread.fiber = take_fiber();
-        thread.fiber->start([] { current_block->run(current_block->body); });
-    }
+void switch_to(Thread& thread) {
     npuemu_thread_index = thread.index;
     thread.state = State::Ready;
     current_thread = &thread;
+}
+
+// A thread that ends hands its stack to the next lane if that has not begun, which saves two switches.
+void run_lanes() {
+    for (Block& block = *current_block;;) {
+        block.run(block.body);
+        Thread *done = current_thread, *next = done + 1;
+        done->state = State::Done;
+        ++progress;
+        if (done == &block.threads.back() || next->rank % kLanes == 0 || next->fiber) return;
+        settle_store();
+        next->fiber = done->fiber;
+        switch_to(*next);
+    }
+}
+
+// Gives the lane that ran last.
+Thread* resume(Thread& thread) {
+    if (!thread.fiber) {
+        thread.fiber = take_fiber();
+        thread.fiber->start(run_lanes);
+    }
+    switch_to(thread);
     thread.fiber->resume();
-    current_thread = nullptr;
+    Thread* last = std::exchange(current_thread, nullptr);
     settle_store();
-    if (!thread.fiber->finished()) return;
-    spare_fibers.push_back(thread.fiber);
-    thread.state = State::Done;
-    ++progress;
+    if (last->state == State::Done) spare_fibers.push_back(last->fiber);
+    return last;
 }
 
 __attribute__((noinline)) void suspend(Thread& thread, State state, const char* call) {
@@ -109,7 +126,7 @@ void hold_meeting(Block& block, Thread* lanes, uint32_t count, const Thread& fir
 
 void run_warp(Block& block, Thread* lanes, uint32_t count) {
     for (Thread* lane = lanes; lane < lanes + count; ++lane) {
-        if (lane->state == State::Ready || lane->state == State::Polling) resume(*lane);
+        if (lane->state == State::Ready || lane->state == State::Polling) lane = resume(*lane);
     }
     for (uint32_t meetings = 0; meetings < kMeetingsInTurn; ++meetings) {
         const Thread* first = next_to_meet(lanes, count);
