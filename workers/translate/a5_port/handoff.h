@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "bits.h"
 #include "simt_api/device_functions.h"
 #include "simt_api/device_sync_functions.h"
 
@@ -27,16 +28,14 @@ __aicore__ inline T Latest(const T& word) {
     if constexpr (std::is_arithmetic_v<T> || std::is_pointer_v<T> || std::is_enum_v<T>) {
         return *static_cast<const volatile T*>(&word);
     } else {
-        using Piece =
-            std::conditional_t<alignof(T) >= 4, uint32_t, std::conditional_t<alignof(T) == 2, uint16_t, uint8_t>>;
+        constexpr bool has_words = alignof(T) % 4 == 0, has_halves = alignof(T) % 2 == 0;
+        using Piece = std::conditional_t<has_words, uint32_t, std::conditional_t<has_halves, uint16_t, uint8_t>>;
         Piece pieces[sizeof(T) / sizeof(Piece)];
         for (uint32_t index = 0; index < sizeof(T) / sizeof(Piece); ++index) {
             pieces[index] = reinterpret_cast<const volatile Piece*>(&word)[index];
         }
         T value;
-        for (uint32_t index = 0; index < sizeof(T); ++index) {
-            reinterpret_cast<uint8_t*>(&value)[index] = reinterpret_cast<const uint8_t*>(pieces)[index];
-        }
+        CopyBytes(&value, pieces, sizeof(T));
         return value;
     }
 }

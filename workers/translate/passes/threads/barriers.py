@@ -123,7 +123,7 @@ def _unseen(scope: Scope, start: int) -> Iterator[Remark]:
     for first, end in scope.program.branches.dead.get(file.name, ()):
         if start < first < scope.body.end_byte and file.code[first:end].strip():
             yield _warning(
-                scope, first, "this branch is not compiled, and so is not guarded for threads that have left"
+                scope, first, "this branch is not compiled, and so may not be guarded for threads that have left"
             )
 
 

@@ -106,7 +106,7 @@ class Idle:
         if value.type in ("binary_expression", "unary_expression", "parenthesized_expression"):
             return all(map(self._is_built_in, value.named_children))
         variable = self.scope.named(root_of(value)) if value.type != "field_expression" else None
-        kind = field(value, "type") or (variable and field(variable.declaration, "type"))
+        kind = field(value, "type") or (field(variable.declaration, "type") if variable else None)
         return value.type == "number_literal" or (kind is not None and kind.type in _BUILT_IN)
 
     def _changes(self, declaration: Node, flag: str) -> Iterator[Change]:

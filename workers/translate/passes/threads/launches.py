@@ -1,6 +1,7 @@
 """The kernels whose blocks may end in a warp of fewer than 32 lanes."""
 
 import re
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
@@ -38,8 +39,20 @@ def _is_whole(scope: Scope, node: Node, depth: int = 0) -> bool:
     return bool(_BLOCK_SIZE.search(callee(node) or text(node)))
 
 
+def _through_macros(program: Program) -> Iterator[str]:
+    """A macro's launch names a variable of the function that uses the macro."""
+    for macro in program.macros:
+        sizes = re.search(r"<<<[^,]*,[\s\\]*(\w+)[\s\\]*[,>]", macro.file.code[macro.start : macro.end])
+        users = program.users([macro.name]) if sizes else set()
+        for function in (each for each in program.functions if each.name in users and each.space == "host"):
+            scope = Scope(program, function, function.body) if function.body else None
+            values = [each.value for each in scope.variables.get(sizes[1], ())] if scope and sizes else []
+            if scope and not all(_is_whole(scope, each) for each in values if each):
+                yield from program.reach([function.name]) & {each.name for each in program.kernels}
+
+
 def with_short_warps(program: Program) -> set[str]:
-    found = set()
+    found = set(_through_macros(program))
     for function in program.functions:
         if function.body and function.space == "host" and b"<<<" in (function.body.text or b""):
             scope = Scope(program, function, function.body)

@@ -29,6 +29,7 @@ _INTEGER = r"(?:(?:const|unsigned|int|long|(?:std::)?(?:u?int\d+_t|size_t)|uint)
 _CAST = re.compile(rf"\(\s*{_INTEGER}\)|static_cast\s*<\s*{_INTEGER}>|\b{_INTEGER}(?=\()")
 _CONSTANT = re.compile(r"\bconst(?:expr)?\s[\w\s:]*?\b(\w+)\s*=\s*([^;,{}]+);")
 _KNOWN = {"warpSize": "32", "UINT_MAX": "0xffffffff", "UINT32_MAX": "0xffffffff"}
+_READING = re.compile(r"Sum|Reduce|shfl\w*|ballot|any|all|sync|size|stride|data")
 GROUP = re.compile(r"thread_block|thread_group|tiled_partition")
 
 
@@ -211,6 +212,8 @@ class Scope:
         if node.type != "call_expression":
             return []
         name, given = callee(node), arguments(node)
+        if name not in self.program.definitions and _READING.fullmatch(name):
+            return []
         owner = [receiver(node)] if operator(field(node, "function")) == "." else []
         if name not in self.program.definitions:
             return [*owner, *given] if owner or name in ("swap", "tie") else []
