@@ -21,7 +21,8 @@ from orchestrator.translation.port import Port
 from templates.scaffold import Scaffold
 from templates.scaffold.allocation import Allocation
 from templates.scaffold.sample import Sample, choose_sample
-from workers.translate.layout import FOLDER, SUPPORT, ported_name
+from workers.translate.file import File
+from workers.translate.layout import FOLDER, ported_name, support_for
 
 _ACL_NAMES = {"float32": "ACL_FLOAT", "bfloat16": "ACL_BF16", "float64": "ACL_DOUBLE"}
 _MOST_CALLS = 8
@@ -36,8 +37,9 @@ def _argument(formal: Formal, name: str, is_optional: bool) -> str:
     if formal.kind == "stream":
         return "stream"
     if formal.kind != "tensor":
-        narrowed = f"static_cast<float>({name})" if formal.type.scalar in ("float16", "bfloat16") else name
-        return f"static_cast<{_spelled(formal.type.base)}>({narrowed})"
+        # The vendor's 16-bit floats have no conversions on the host.
+        cast = "A5Port::Convert" if formal.type.scalar in ("float16", "bfloat16") else "static_cast"
+        return f"{cast}<{_spelled(formal.type.base)}>({name})"
     address = f"{name}OnHost.data()" if formal.on_host else f"{name}->data"
     address = f"{name} ? {address} : nullptr" if is_optional else address
     if not formal.type.scalar:
@@ -172,9 +174,7 @@ def write_launcher_bundle(job: Job, port: Port, interface: Interface, task: Task
     about = {"name": name, "manifest": made.manifest, "source": source}
     values["sources"] = [entry, *(each for each in map(ported_name, job.program.sources) if each != source)]
     files = made.files | {
-        entry: _entry(
-            interface, ranks=ranks, has_last_error=(port.root / FOLDER / SUPPORT / "errors.h").exists(), **about
-        ),
+        entry: _entry(interface, ranks=ranks, **about),
         "CMakeLists.txt": render(
             "launcher.cmake.j2", target=made.manifest.library, tests=made.manifest.tests, **values
         ),
@@ -182,5 +182,7 @@ def write_launcher_bundle(job: Job, port: Port, interface: Interface, task: Task
             "README.md.j2", launcher=interface.launcher, contract=interface.contract, platform=job.platform, **about
         ),
     }
+    support = support_for([*port.translated.program.files.values(), File.of(entry, files[entry])], job.platform)
+    files |= {f"{FOLDER}/{header}": text for header, text in support.items()}
     (port.root / PORTED).unlink(missing_ok=True)
     return write_bundle(port.root, made.manifest, files)

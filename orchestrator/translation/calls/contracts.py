@@ -100,7 +100,10 @@ def writing(interface: Interface, changed: Collection[str]) -> Interface:
 
 def fits_built_in(overloads: Sequence[Launcher], spec: OperatorSpec, case: Case) -> bool:
     """Whether the launcher takes all that the case gives, and the operator takes the case."""
+    # Only its name shows that a parameter is one of the operator's options.
+    options = {each.name for each in spec.contract.inputs if not each.required}
     pairs = match(overloads[0], [case])[0]
+    pairs = {formal: name for formal, name in pairs.items() if name not in options or pair_names([formal], [name])}
     defaults = {each.name: each.default for each in spec.contract.inputs}
     try:
         spec.check(case)

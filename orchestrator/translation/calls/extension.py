@@ -30,6 +30,8 @@ from workers.translate.step import Plan
 
 _NO_CASES = "there are no cases to run the original and the port on. Give --cases; a --reference is optional"
 _MOST_PROBED = 4
+# Its `case` labels are not C++ until it is expanded, and only signatures are read.
+_UNREAD = {"AT_DISPATCH_SWITCH(...)": "0"}
 
 
 def _kernels(job: Job) -> frozenset[str] | None:
@@ -81,7 +83,7 @@ def _original(job: Job, bundle: Bundle) -> RunOriginal:
         form="torch",
         kernels=program.sources,
         include_folders=program.folders,
-        defines=PREDEFINED | dict(program.defines),
+        defines=PREDEFINED | _UNREAD | dict(program.defines),
     )
     manifest = Manifest(op=job.name, target="cuda", cann="", library=job.name, entry=job.name, parameters=())
     original = Bundle(

@@ -43,15 +43,10 @@ def match(launcher: Launcher, cases: Sequence[Case]) -> tuple[dict[str, str], li
     spare = [name for name in tensors if name not in pairs.values() and given[name]]
     inputs = [each for each in free if not sounds_like_output(each.name)]
     ordered = _by_order(free, spare, [each for each in free if each.type.is_const], inputs[: len(spare)])
-    for kinds in (("float",), ("int", "bool")):
-        free = [each for each in launcher.scalars if each.name not in pairs and each.kind in kinds]
-        spare = [name for name, value in values.items() if name not in pairs.values() and type(value).__name__ in kinds]
-        flags = (
-            [each for each in free if each.kind == "bool"]
-            if all(values[name] is True or values[name] is False for name in spare)
-            else free
-        )
-        ordered |= _by_order(free, spare, flags, [each for each in free if each.default is None])
+    for kind in ("float", "int", "bool"):
+        free = [each for each in launcher.scalars if each.name not in pairs and each.kind == kind]
+        spare = [name for name, value in values.items() if name not in pairs.values() and type(value).__name__ == kind]
+        ordered |= _by_order(free, spare, [each for each in free if each.default is None])
     return pairs | ordered, by_order_warning(ordered, "the launcher")
 
 

@@ -59,7 +59,9 @@ def as_translated(verdict: Verdict, *, has_atomics: bool = False) -> Verdict:
         return finding
 
     # Our entry point copies only for a launcher that takes host memory, and the report says so.
-    findings = (each for each in verdict.findings if each.rule != Rule.DELEGATION or "_entry.asc" not in (each.file or ""))
+    findings = (
+        each for each in verdict.findings if each.rule != Rule.DELEGATION or "_entry.asc" not in (each.file or "")
+    )
     excusable = (Rule.DELEGATION, Rule.ARCHITECTURAL_HACK)
     gaps = (
         gap.model_copy(update={"required": False}) if gap.check.upper() in excusable else gap

@@ -5,9 +5,10 @@
 #include <cstdint>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
-#include "simt_api/asc_bf16.h"
-#include "simt_api/asc_fp16.h"
+#include "atomics.h"
+#include "formats.h"
 
 namespace A5Port {
 
@@ -18,9 +19,9 @@ struct TorchFloat16 {
 
     TorchFloat16() = default;
     template <typename T, typename = decltype(static_cast<float>(std::declval<T>()))>
-    __host__ __aicore__ TorchFloat16(T number) : value(static_cast<Native>(static_cast<float>(number))) {}
-    __host__ __aicore__ operator float() const { return static_cast<float>(value); }
-    __host__ __aicore__ TorchFloat16 operator-() const { return -static_cast<float>(value); }
+    __host__ __aicore__ TorchFloat16(T number) : value(Convert<Native>(Convert<float>(number))) {}
+    __host__ __aicore__ operator float() const { return Convert<float>(value); }
+    __host__ __aicore__ TorchFloat16 operator-() const { return -Convert<float>(value); }
 
     template <typename T>
     using IfRounds = std::enable_if_t<std::is_integral_v<T> || std::is_same_v<T, TorchFloat16>, TorchFloat16>;
@@ -28,7 +29,7 @@ struct TorchFloat16 {
 #define A5_PORT_OPERATOR(op)                                                          \
     template <typename T>                                                             \
     __host__ __aicore__ IfRounds<T> operator op(T other) const {                      \
-        return static_cast<float>(value) op static_cast<float>(TorchFloat16(other));  \
+        return Convert<float>(value) op static_cast<float>(TorchFloat16(other));      \
     }                                                                                 \
     template <typename T, typename = std::enable_if_t<std::is_integral_v<T>>>         \
     friend __host__ __aicore__ TorchFloat16 operator op(T left, TorchFloat16 right) { \
@@ -44,6 +45,16 @@ struct TorchFloat16 {
 
 using TorchHalf = TorchFloat16<half>;
 using TorchBFloat16 = TorchFloat16<bfloat16_t>;
+
+template <typename Native>
+__aicore__ inline void AtomicAccumulate(TorchFloat16<Native>* address, Like<TorchFloat16<Native>> value) {
+    AtomicAccumulate(&address->value, value.value);
+}
+
+template <typename Native>
+__aicore__ inline TorchFloat16<Native> AtomicAdd(TorchFloat16<Native>* address, Like<TorchFloat16<Native>> value) {
+    return AtomicAdd(&address->value, value.value);
+}
 
 // at::acc_type on a GPU.
 template <typename T, bool = true>

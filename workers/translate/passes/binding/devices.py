@@ -19,7 +19,7 @@ _RENAMED = {
     rf"{_SCOPE}OptionalCUDAGuard\b": "c10::OptionalDeviceGuard",
     rf"{_SCOPE}CUDAGuard\b": "c10::DeviceGuard",
     rf"{_CUDA}current_device{_CALL}": "c10_npu::getCurrentNPUStream().device_index()",
-    rf"{_CUDA}(?:device_)?synchronize{_CALL}": "(A5Port::LaunchStream(), cudaDeviceSynchronize())",
+    rf"{_CUDA}(?:device_)?synchronize{_CALL}": "cudaDeviceSynchronize()",
     rf"{_CUDA}warp_size{_CALL}|\bC10_WARP_SIZE\b": "32",
     rf"{_CUDA}getCurrentDeviceProperties{_CALL}": (
         "[] { static cudaDeviceProp properties; cudaGetDeviceProperties(&properties, 0); return &properties; }()"
@@ -68,9 +68,3 @@ def launches(program: Program) -> Answers:
             stream = file.text[start:end]
             is_current = stream in ("0", "NULL", "nullptr", "c10_npu::getCurrentNPUStream()")
             yield Edit(file, start, end, f"A5Port::LaunchStream({'' if is_current else stream})")
-    for file, found in program.find(r"\bcudaMem(?:cpy|set)\s*\("):
-        if not file.in_directive(found.start()):
-            # These wait for the null stream on CUDA, and for nothing here.
-            closer = file.closer(found.end() - 1)
-            yield Edit(file, found.start(), found.start(), "(cudaStreamSynchronize(A5Port::LaunchStream()), ")
-            yield Edit(file, closer + 1, closer + 1, ")")

@@ -23,7 +23,7 @@ _TYPES = {
     rf"{_TORCH}Half\b": "A5Port::TorchHalf",
     rf"{_TORCH}BFloat16\b": "A5Port::TorchBFloat16",
     rf"(?:{_TORCH}|(?<![\w:]))(?:acc|opmath)_type(?=\s*<)": "A5Port::TorchAccumulator",
-    r"\bgpuAtomicAdd(?:NoReturn)?\b": "A5Port::TorchAtomicAdd",
+    r"\bgpuAtomicAdd(?:NoReturn)?\b": "atomicAdd",
 }
 
 
