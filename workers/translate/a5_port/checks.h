@@ -1,5 +1,5 @@
 // Stands for the calls of `helper_cuda.h`.
-// Provides: A5_PORT_CHECK A5_PORT_CHECK_LAST ChooseDevice
+// Provides: A5_PORT_CHECK A5_PORT_CHECK_LAST ChooseDevice LanesPerCore
 #pragma once
 
 #include <stdio.h>
@@ -17,6 +17,9 @@ inline void Require(aclError status, const char* what, const char* file, int lin
     fprintf(stderr, "%s:%d: %s: %s (%d)\n", file, line, what, GetErrorString(status), status);
     exit(EXIT_FAILURE);
 }
+
+// As for the capability that the properties give. The samples only scale their work by it.
+inline int LanesPerCore(int /*major*/, int /*minor*/) { return 64; }
 
 // The first device, or the one that `-device=N` names.
 inline int ChooseDevice(int argc = 0, const char* const* argv = nullptr) {

@@ -1,6 +1,6 @@
 // What host code asks of the device. A vector core stands for a multiprocessor.
 // Provides: DeviceProperties GetDeviceProperties DeviceAttribute DeviceGetAttribute RequestSharedBytes
-// Provides: BlocksPerCore BestBlockSize GetVersion
+// Provides: BlocksPerCore BestBlockSize GetVersion COMPUTE_MODE_DEFAULT COMPUTE_MODE_PROHIBITED
 #pragma once
 
 #include <stdio.h>
@@ -8,6 +8,9 @@
 #include "allocation.h"
 
 namespace A5Port {
+
+constexpr int COMPUTE_MODE_DEFAULT = 0;
+constexpr int COMPUTE_MODE_PROHIBITED = 2;
 
 struct DeviceProperties {
     char name[256];
@@ -17,12 +20,12 @@ struct DeviceProperties {
     int regsPerBlock, regsPerMultiprocessor, l2CacheSize;
     size_t totalGlobalMem, totalConstMem;
     size_t sharedMemPerBlock, sharedMemPerBlockOptin, sharedMemPerMultiprocessor;
-    int concurrentKernels, deviceOverlap, asyncEngineCount, unifiedAddressing;
+    int concurrentKernels, deviceOverlap, asyncEngineCount, unifiedAddressing, managedMemory;
     // ACL does not give these, or A5 lacks them. They are zero.
     int clockRate, memoryClockRate, memoryBusWidth, pciDomainID, pciBusID, pciDeviceID;
     int computeMode, integrated, ECCEnabled, kernelExecTimeoutEnabled, isMultiGpuBoard;
-    int canMapHostMemory, managedMemory, concurrentManagedAccess, cooperativeLaunch;
-    size_t memPitch, textureAlignment;
+    int canMapHostMemory, concurrentManagedAccess, cooperativeLaunch;
+    size_t memPitch, textureAlignment, reservedSharedMemPerBlock;
 };
 
 inline aclError GetDeviceProperties(DeviceProperties* properties, int device) {
@@ -49,7 +52,7 @@ inline aclError GetDeviceProperties(DeviceProperties* properties, int device) {
     all.totalConstMem = 64 * 1024;
     all.sharedMemPerBlock = 48 * 1024;
     all.sharedMemPerBlockOptin = all.sharedMemPerMultiprocessor = MOST_SHARED_BYTES;
-    all.concurrentKernels = all.deviceOverlap = all.asyncEngineCount = all.unifiedAddressing = 1;
+    all.concurrentKernels = all.deviceOverlap = all.asyncEngineCount = all.unifiedAddressing = all.managedMemory = 1;
     int64_t l2Bytes = 0;
     if (const aclError status = aclGetDeviceCapability(device, ACL_DEVICE_INFO_L2_SIZE, &l2Bytes)) return Note(status);
     all.l2CacheSize = static_cast<int>(l2Bytes);
@@ -78,6 +81,10 @@ enum class DeviceAttribute {
     MaxSharedMemoryPerBlock,
     MaxSharedMemoryPerBlockOptin,
     MaxSharedMemoryPerMultiprocessor,
+    GpuOverlap,
+    ConcurrentKernels,
+    ManagedMemory,
+    ConcurrentManagedAccess,
     ClockRate,
     MemoryClockRate,
     GlobalMemoryBusWidth,
@@ -107,6 +114,9 @@ inline int64_t AttributeOf(const DeviceProperties& all, DeviceAttribute attribut
         case DeviceAttribute::MaxSharedMemoryPerBlock: return all.sharedMemPerBlock;
         case DeviceAttribute::MaxSharedMemoryPerBlockOptin: return all.sharedMemPerBlockOptin;
         case DeviceAttribute::MaxSharedMemoryPerMultiprocessor: return all.sharedMemPerMultiprocessor;
+        case DeviceAttribute::GpuOverlap: return all.deviceOverlap;
+        case DeviceAttribute::ConcurrentKernels: return all.concurrentKernels;
+        case DeviceAttribute::ManagedMemory: return all.managedMemory;
         default: return 0;
     }
 }

@@ -66,7 +66,7 @@ def _attributes(program: Program) -> Iterator[tuple[File, re.Match[str], int, li
 
 
 def state_bounds(program: Program, plan: Plan) -> Answers:
-    simt, tighter = simt_of(plan), {}
+    simt, tighter = simt_of(plan), dict[Function | None, int]()
     for name in dict.fromkeys(each.name for each in program.kernels):
         heads = [each for each in program.functions if each.name == name and each.space == "kernel"]
         written = [value for has, value in (written_bound(program, each) for each in heads) if has]
@@ -90,17 +90,17 @@ def state_bounds(program: Program, plan: Plan) -> Answers:
                     " so they spill. Use a smaller block with __launch_bounds__, or smaller arrays."
                 )
                 yield Remark(kernel.file, kernel.start, message, rule=Rule.PERFORMANCE)
-    for kernel, block in tighter.items():
+    for kernel in filter(None, tighter):
         head = kernel.file.code[kernel.start : kernel.parameters.start_byte]
         if "__launch_bounds__" not in head:
             at = kernel.start + head.index("__global__") + len("__global__")
-            yield Edit(kernel.file, at, at, f" __launch_bounds__({block})")
+            yield Edit(kernel.file, at, at, f" __launch_bounds__({tighter[kernel]})")
     for file, found, closer, items in _attributes(program):
-        kernel = program.function_at(file, found.start())
+        owner = program.function_at(file, found.start())
         if found[1] == "maxnreg":
             # On A5 it also limits the block, to fewer threads than CUDA would allow.
             yield Edit(file, found.start(), closer + 1 + (file.text[closer + 1 : closer + 2] == " "), "")
-        elif kernel in tighter:
-            yield Edit(file, found.end(), closer, str(tighter[kernel]))
+        elif owner in tighter:
+            yield Edit(file, found.end(), closer, str(tighter[owner]))
         elif len(items) > 1:
             yield Edit(file, items[0][1], closer, "")

@@ -107,17 +107,17 @@ def _in_parts(program: Program, launch: Launch, each: str) -> Edit:
 
 def write_launches(program: Program, plan: Plan) -> Answers:
     names, simt = names_of(program), simt_of(plan)
-    each, done = names.fresh("launch", "piece"), (None, 0)
+    each, done = names.fresh("launch", "piece"), dict[str, int]()
     for launch in launches_of(program).all:
         file, function = launch.file, program.function_at(launch.file, launch.start)
         if function and function.space in ("kernel", "device") and not names.macro_at(file, launch.start):
             yield Remark(
                 file, launch.start, "A5 cannot launch a kernel from device code. Launch it from the host.", stops=True
             )
-        elif not launch.name or not launch.configuration or (done[0] is file and launch.start < done[1]):
+        elif not launch.name or not launch.configuration or launch.start < done.get(file.name, 0):
             yield Remark(
                 file, launch.start, "This launch cannot be read. Write it as kernel<<<grid, block>>>(...).", stops=True
             )
         else:
             yield _plain(launch) if _is_plain(program, launch, simt) else _in_parts(program, launch, each)
-            done = (file, launch.end)
+            done[file.name] = launch.end

@@ -20,12 +20,13 @@ _ATTRIBUTES = """
     MaxBlocksPerMultiprocessor MaxThreadsPerBlock MaxBlockDimX MaxBlockDimY MaxBlockDimZ MaxGridDimX MaxGridDimY
     MaxGridDimZ MaxRegistersPerBlock MaxRegistersPerMultiprocessor L2CacheSize TotalConstantMemory ClockRate
     MaxSharedMemoryPerBlock MaxSharedMemoryPerBlockOptin MaxSharedMemoryPerMultiprocessor MemoryClockRate
-    GlobalMemoryBusWidth ComputeMode CooperativeLaunch
+    GlobalMemoryBusWidth ComputeMode CooperativeLaunch GpuOverlap ConcurrentKernels ManagedMemory
+    ConcurrentManagedAccess
 """
 _CONSTANTS = """
     ErrorInvalidValue ErrorMemoryAllocation ErrorInvalidConfiguration ErrorNoDevice ErrorInvalidDevice ErrorNotReady
     ErrorNotSupported ErrorLaunchFailure ErrorUnknown ErrorInsufficientDriver StreamDefault StreamNonBlocking
-    EventDefault EventBlockingSync EventDisableTiming HostAllocDefault
+    EventDefault EventBlockingSync EventDisableTiming HostAllocDefault ComputeModeDefault ComputeModeProhibited
 """
 _KINDS = "HostToHost HostToDevice DeviceToHost DeviceToDevice Default"
 # A query waits, so it never answers that the work is not done.
@@ -67,8 +68,9 @@ NAMES = {
 }
 _CUDAS = re.compile(r"\b(cu(da)?[A-Z]\w*|CU(device|context|module|function|stream|event|result)\w*|nvrtc[A-Z]\w*)")
 _REASONS = {
+    r"Graphics": "A5 shares no memory with a graphics library",
     r"Texture|Surface|Array|Channel|Resource|(Address|Filter|Read|Boundary)Mode": "A5 has no textures or surfaces",
-    r"Graph(?!ics)|Capture": "graphs are not ported",
+    r"Graph|Capture": "graphs are not ported",
     r"Cooperative": "A5 has no barrier across a grid",
     r"Launch": "only launches with <<<>>> are ported",
     r"Mapped|HostGetDevicePointer": "host memory that kernels can reach is not ported",
@@ -80,11 +82,8 @@ def is_users(names: Names, word: str) -> bool:
     """Whether the program itself gives the name a meaning."""
     if word in names.macro_names or any(each.type or each.declarator == each.name for each in names.declarations(word)):
         return True
-    # Some declarations, such as those in a macro's parameters or a class's head, are not read as such.
-    return any(
-        names.program.function_at(file, at) is None and file.in_directive(at) and not names.macro_at(file, at)
-        for file, at in names.of(word)
-    )
+    # A macro's parameter, or a flag that an `#if` tests.
+    return any(file.in_directive(at) and not names.macro_at(file, at) for file, at in names.of(word))
 
 
 def _runs_on_device(program: Program, file: File, at: int) -> bool:

@@ -15,6 +15,7 @@ _NAMES = {
     "getLastCudaError": "A5_PORT_CHECK_LAST",
     "findCudaDevice": "A5Port::ChooseDevice",
     "gpuGetMaxGflopsDeviceId": "A5Port::ChooseDevice",
+    "_ConvertSMVer2Cores": "A5Port::LanesPerCore",
     "_cudaGetErrorEnum": "A5Port::GetErrorName",
 }
 

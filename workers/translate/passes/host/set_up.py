@@ -80,9 +80,11 @@ class _Removal:
             return False
         if name_of(first) in self.set_up:
             return True
-        checked, *rest = last.named_children or [None]
-        is_status = checked is not None and (checked.type != "identifier" or self._is_status(file, checked))
-        is_plain = all(self._calls_only_set_up(each) for each in rest if each)
+        if not last.named_children:
+            return False
+        checked, *rest = last.named_children
+        is_status = checked.type != "identifier" or self._is_status(file, checked)
+        is_plain = all(self._calls_only_set_up(each) for each in rest)
         return self._checks(name_of(first)) and is_status and is_plain and self._is_idle(file, checked)
 
     def _is_status(self, file: File, node: Node) -> bool:
