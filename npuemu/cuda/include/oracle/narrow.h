@@ -16,6 +16,10 @@ struct alignas(4) ORACLE_TWO_RAW {
     unsigned short x, y;
 };
 
+struct ORACLE_ONE;
+template <>
+inline constexpr bool cuda_oracle::kIsNarrow<ORACLE_ONE> = true;
+
 struct alignas(2) ORACLE_ONE {
     ORACLE_ONE() = default;
     constexpr ORACLE_ONE(const ORACLE_ONE_RAW& raw) : __x(raw.x) {}
@@ -57,8 +61,6 @@ struct alignas(4) ORACLE_TWO {
 };
 
 namespace cuda_oracle {
-template <>
-inline constexpr bool kIsNarrow<ORACLE_ONE> = true;
 template <>
 inline constexpr Dtype kDtypeOf<ORACLE_ONE> = Dtype::CUDA_ORACLE_DTYPE;
 template <>
