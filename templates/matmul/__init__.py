@@ -35,9 +35,14 @@ class Parameters(BaseModel, frozen=True):
 
 
 class Matmul:
+    """With `keeps_sums`, `c` is fp32 for fp16 and bf16 too. That is outside the operator's contract."""
+
     op = OP
     targets: tuple[str, ...] = ("a5",)
     parameters: type[BaseModel] = Parameters
+
+    def __init__(self, *, keeps_sums: bool = False) -> None:
+        self.keeps_sums = keeps_sums
 
     def configure(self, platform: Platform, settings: Mapping[str, str]) -> Parameters:
         parameters = apply_settings(Parameters, settings)
@@ -56,6 +61,7 @@ class Matmul:
             least_step_bytes=LEAST_STEP_BYTES,
             stream_span=STREAM_SPAN,
             stream_slack=STREAM_SLACK,
+            keeps_sums=self.keeps_sums,
             platform=platform,
             manifest=manifest,
         )
