@@ -11,6 +11,7 @@ import jinja2
 from kb.platform import Platform
 from kernelsrc.bundle import as_identifier
 from workers.translate.branches import PREDEFINED
+from workers.translate.cube.libraries import calls_in, library_for, targets_in
 from workers.translate.file import File
 from workers.translate.program import WORD, Program
 
@@ -62,9 +63,12 @@ def lay_out(program: Program, platform: Platform, name: str) -> dict[str, str]:
     """Each file's text. The build makes a program if there is a `main`, and otherwise a library."""
     files = {ported_name(file.name): file.text for file in program.files.values()}
     files |= {f"{FOLDER}/{name}": text for name, text in support_for(program.files.values(), platform).items()}
+    calls = calls_in(program.files.values())
+    files |= {name: text for call in calls for name, text in library_for(call, platform).items()}
     files["CMakeLists.txt"] = _render(
         "CMakeLists.txt.j2",
         name=as_identifier(name),
+        libraries=targets_in(program.files.values()),
         has_main="main" in program.definitions,
         sources=[ported_name(source) for source in program.sources],
         folders=[posixpath.normpath(f"{FOLDER}/{folder}") for folder in dict.fromkeys((".", *program.folders))],

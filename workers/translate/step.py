@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from kb.platform import Platform
 from kernelsrc.findings import Rule
+from workers.translate.cube.swap import Swap
 from workers.translate.file import File
 from workers.translate.program import Program
 
@@ -14,7 +15,7 @@ class Plan:
     """Only `kernels` and what they need are kept, if they are given. Without `keeps_main`, `main` goes too.
 
     `shared_bytes` is the most shared memory that each kernel was seen to be launched with, static and dynamic.
-    `arguments` are those with which `main` launches the kept kernels.
+    `arguments` are those with which `main` launches the kept kernels. `swaps` hand launches to the cube.
     """
 
     platform: Platform
@@ -22,6 +23,7 @@ class Plan:
     keeps_main: bool = True
     shared_bytes: Mapping[str, int] = field(default_factory=dict)
     arguments: tuple[str, ...] = ()
+    swaps: tuple[Swap, ...] = ()
 
 
 @dataclass(frozen=True)

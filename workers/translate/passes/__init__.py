@@ -1,5 +1,6 @@
 """The passes, in order. Those that need structure come first, and read and write CUDA's spelling."""
 
+from workers.translate.cube.launcher import CUBE
 from workers.translate.passes import arguments, binding, host, spelling, threads
 from workers.translate.step import Pass
 
@@ -8,6 +9,7 @@ PASSES: tuple[Pass, ...] = (
     *host.SELECTING,
     *binding.PASSES,
     arguments.PASS,
+    CUBE,
     *threads.PASSES,
     *host.LAUNCHING,
     *spelling.PASSES,

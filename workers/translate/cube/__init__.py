@@ -1,0 +1,1 @@
+"""Hands the launches of a matrix product or of attention to our cube templates."""
