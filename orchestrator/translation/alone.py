@@ -34,7 +34,7 @@ def _compared(
     job: Job, trace: Trace, launch: Launch, ours: Mapping[int, bytes], again: Callable[[], Trace]
 ) -> list[tuple[str, Comparison]]:
     """What it must leave alone is compared too."""
-    results = []
+    results, plain = [], cache(lambda: job.choice.plain(launch))
     for number, data in ours.items():
         dtype = trace.buffers[number].dtype
 
@@ -42,6 +42,8 @@ def _compared(
             return as_array(its.after.get(number, its.before[number]).read_bytes(), dtype)
 
         def varied(number: int = number, left_by: Callable[[Launch], Array] = left_by) -> Array | None:
+            if number in plain():
+                return as_array(plain()[number], trace.buffers[number].dtype)
             same = (each for each in again().launches if each.number == launch.number and number in each.before)
             return next(map(left_by, same), None)
 
@@ -109,7 +111,7 @@ def play(
 ) -> Outcome:
     """If it `delivers`, the kernels become the run's bundle, each with a launcher."""
     launches = [each for each in trace.launches if each.kernel in kernels and each.before]
-    plan = Plan(job.platform, kernels, False, shared_bytes([trace]))
+    plan = Plan(job.platform, kernels, False, shared_bytes([trace]), swaps=job.choice.swaps)
     if not launches:
         return Outcome(job.write(plan), (unchecked("oracle", "the kernel is given no device memory to compare"),))
     job.progress.stage("run")
@@ -147,5 +149,5 @@ def play(
     parts.append(Judged(verdict=merge([own, _beyond(job, launches, trace)])))
     note = f"`{ported_name(replay.launchers_file)}` launches the kernel. Its cases are the original's own launches."
     note += " The program's check ran on the oracle, with the port's results in place of the original's." * is_judged
-    on_box = job.site and not_sent(job.site.link.name)
-    return Outcome(port, tuple(parts), (ORACLE, *[OWN_CHECK] * is_judged), ran, (note,), on_box)
+    on_box, work = job.site and not_sent(job.site.link.name), tuple(ours.attempt.run.all("work"))
+    return Outcome(port, tuple(parts), (ORACLE, *[OWN_CHECK] * is_judged), ran, (note,), on_box, work=work)

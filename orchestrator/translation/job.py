@@ -1,7 +1,7 @@
 """One port from CUDA: what each form of source is given, and what it answers."""
 
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from kernelsrc.bundle import as_identifier
 from kernelsrc.findings import NotChecked, Verdict
 from kernelsrc.ported import PortedRecord
 from npubox.emulator import EmulatorBox
+from npuemu.program import Record
 from npuemu.toolchain import Toolchain, open_toolchain
 from orchestrator.judging import Judged
 from orchestrator.on_box import OnBox
@@ -19,6 +20,7 @@ from orchestrator.runs import Run
 from orchestrator.settings import Settings
 from orchestrator.translation.port import Port
 from orchestrator.translation.request import Translation
+from orchestrator.translation.unit.choice import Choice
 from workers.translate.layout import lay_out
 from workers.translate.program import Program
 from workers.translate.step import Plan
@@ -39,7 +41,7 @@ def unchecked(check: str, reason: str) -> Judged:
 class Outcome:
     """`parts` are at the original's lines. The translation's remarks and the static gates are added to them later.
 
-    `kernels` are those that ran, and `notes` are sentences for the report.
+    `kernels` are those that ran, and `notes` are sentences for the report. `work` has the emulator's counts.
     """
 
     port: Port
@@ -49,6 +51,7 @@ class Outcome:
     notes: tuple[str, ...] = ()
     on_box: OnBox | None = None
     route: str = "translate"
+    work: tuple[Record, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Job:
     progress: Progress
     scratch: Path
     site: "Site | None" = field(default=None)
+    choice: Choice = field(default_factory=Choice)
 
     @property
     def platform(self) -> Platform:
@@ -92,6 +96,6 @@ class Job:
 
     def write(self, plan: Plan, program: Program | None = None, record: PortedRecord | None = None) -> Port:
         """Translate into the run's bundle. `program` is the original with files of ours added."""
-        translated = translate(program or self.program, plan)
+        translated = translate(program or self.program, replace(plan, swaps=self.choice.swaps))
         port = Port(self.run.bundle.resolve(), translated, frozenset(self.program.files))
         return port.fill(lay_out(translated.program, self.platform, self.name), record)

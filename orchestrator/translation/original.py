@@ -9,13 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from npuemu.cuda.oracle import Original, build_original, run_original
-
 from kernelsrc.tree import is_cpp
 from npubox.harness.program_run import copy_folder
+from npuemu.cuda.oracle import Original, build_original, run_original
 from npuemu.cuda.trace import Trace
 from npuemu.emulate import script_environment
 from orchestrator.translation.job import Job
+from orchestrator.translation.unit.watching import plain_results
 from portio.errors import Unavailable
 from portio.process import run_child
 
@@ -100,6 +100,11 @@ class OriginalProgram:
             reverse=varied,
             **options,
         )
+
+    def again(self, job: Job, arguments: Arguments, first: Trace) -> Trace:
+        """A run with other legal roundings. Where `job` hands a launch to the cube, the plain computation stands in."""
+        results = plain_results(job, first)
+        return self.run(arguments, varied=not results, results=results)
 
     def draws_new_data(self, arguments: Arguments, first: Trace) -> bool:
         """As a program does that seeds its numbers from the clock."""

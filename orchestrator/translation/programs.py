@@ -23,6 +23,7 @@ from orchestrator.translation.job import ORACLE, OWN_CHECK, REFERENCE, Job, Outc
 from orchestrator.translation.original import Arguments, OriginalProgram, kernels_of, read_back, shared_bytes
 from orchestrator.translation.port import Port
 from orchestrator.translation.rows import buffer_name, judged_case, why_not
+from orchestrator.translation.unit.choosing import choose, on_the_right_unit
 from workers.translate.step import Plan
 
 Runs = Sequence[tuple[Arguments, Trace]]
@@ -69,7 +70,7 @@ def _judge_run(job: Job, original: OriginalProgram, port: Port, ours: Emulated, 
     name, inputs = shlex.join(("main", *arguments)), ", ".join(kernels_of(trace))
     faults, results = port.located(ours.faults), None
     if not ours.attempt.run.stopped and own.outcome != "blocked":
-        again = cache(lambda: original.run(arguments, varied=True))
+        again = cache(lambda: original.again(job, arguments, trace))
         compared = _comparisons(ours, trace, again)
         results = [(f"{buffer_name(job, trace, buffer)}, {when},", each) for buffer, when, each in compared]
         if not all(each.passed for _, each in results) and original.draws_new_data(arguments, trace):
@@ -104,10 +105,12 @@ def _with_main(job: Job, original: OriginalProgram, runs: Runs) -> Outcome:
         bench = set_up(job, subject.bundle, original.data)
     except BuildFailed as failure:
         return Outcome(port, (Judged(verdict=port.located(failure.verdict), cut_short=True),))
-    parts, judges = [], []
+    parts, judges, work = [], [], []
     for arguments, trace in runs:
         job.progress.tell(f"running the port{''.join(f' with {each}' for each in arguments)}")
-        judged, is_judged = _judge_run(job, original, port, Emulated.run(bench, arguments), trace)
+        ours = Emulated.run(bench, arguments)
+        judged, is_judged = _judge_run(job, original, port, ours, trace)
+        work += ours.attempt.run.all("work")
         parts.append(judged)
         judges.append(is_judged)
     met = [ORACLE, *[OWN_CHECK] * all(judges)]
@@ -123,7 +126,7 @@ def _with_main(job: Job, original: OriginalProgram, runs: Runs) -> Outcome:
         met += [REFERENCE] * (by_reference.verdict.outcome == "passed")
     on_box = job.site and runner.run_on(job.site, subject, by_reference or Judged(verdict=Verdict()))
     notes = [f"`main` is kept. Given no arguments, it takes `{shlex.join(runs[0][0])}`."] * bool(runs[0][0])
-    return Outcome(port, tuple(parts), tuple(met), ran, tuple(notes), on_box)
+    return Outcome(port, tuple(parts), tuple(met), ran, tuple(notes), on_box, work=tuple(work))
 
 
 def _only_translated(job: Job, why: Verdict) -> Outcome:
@@ -163,17 +166,21 @@ def judge(job: Job) -> Outcome:
         return _only_translated(job, _of_the_original(faults))
     if set(wanted).isdisjoint(kernels_of(trace)):
         return _only_translated(job, _of_the_original(_not_launched(job, trace)))
+    choice = choose(job, [each for _, each in runs])
     if not job.chosen:
-        return _with_main(job, original, runs)
+        return on_the_right_unit(job, choice, lambda job: _with_main(job, original, runs))
     if call := next((call for _, each in runs for call in each.library_calls), None):
         why = "".join(f"{place.file}:{place.line} " for place in filter(None, [call.place])) + f"calls {call.name}"
     else:
-        outcome = _with_main(job, original, runs)
+        outcome = on_the_right_unit(job, choice, lambda job: _with_main(job, original, runs))
         verdict = merge([outcome.port.translated.verdict, *(part.verdict for part in outcome.parts)])
         if not any(gap.check == "translation" for gap in verdict.not_checked):
             return outcome
         why = why_not(verdict)
-    outcome = alone.play(job, original, arguments, trace, job.chosen, delivers=True)
+    kernels = job.chosen
+    outcome = on_the_right_unit(
+        job, choice, lambda job: alone.play(job, original, arguments, trace, kernels, delivers=True)
+    )
     return replace(
         outcome, notes=(f"`main` is left out, since it cannot be ported: {why.rstrip('.')}.", *outcome.notes)
     )

@@ -1,6 +1,8 @@
 """Judges a torch extension."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from npubox.harness.torch import for_cuda
 from npubox.harness.torch.harness import stage_binding
 from npuemu.cuda.oracle import NotBuilt
 from opspec.call import Call, TensorSpec
+from opspec.cases import Case
 from opspec.operators import built_in
 from opspec.task import Task
 from orchestrator.judging import Judged
@@ -18,11 +21,13 @@ from orchestrator.review.entries import can_be_given, choose_entry, contract_of,
 from orchestrator.review.subjects import Subject
 from orchestrator.translation.calls.asked import as_reviewed, asked_task, completed, unjudged_op
 from orchestrator.translation.calls.building import build_values
+from orchestrator.translation.calls.choosing_a_unit import judge_on_the_right_unit
 from orchestrator.translation.calls.original import Driven, RunOriginal
 from orchestrator.translation.calls.pairing import Pairing
 from orchestrator.translation.calls.rendering import render
 from orchestrator.translation.job import Job, Outcome, unchecked
 from orchestrator.translation.port import Port
+from orchestrator.translation.unit.watching import Watch
 from portio.atomic import write_atomically
 from portio.errors import Unavailable
 from workers.translate.branches import PREDEFINED, included_name
@@ -77,7 +82,7 @@ def _task(job: Job, subject: Subject, entry: Entry) -> tuple[Task, Bundle]:
     return task.model_copy(update={"contract": contract_of(entry)}), bundle
 
 
-def _original(job: Job, bundle: Bundle) -> RunOriginal:
+def _original(job: Job, bundle: Bundle) -> Callable[[Watch], RunOriginal]:
     program, files = job.program, tuple(job.program.files)
     layout = Layout(
         form="torch",
@@ -95,11 +100,11 @@ def _original(job: Job, bundle: Bundle) -> RunOriginal:
     folders = for_cuda.include_folders(included, job.folder())
     driven = Driven(job, found[0].relative_to(job.root).as_posix(), found[1], (for_cuda.PROGRAM,), folders)
 
-    def run(call: Call, varied: bool) -> Observation:
+    def run(watch: Watch, call: Call, varied: bool) -> Observation:
         folder = job.folder()
-        return driven.run(call, stage_binding(bundle, call, folder), folder, varied=varied)
+        return driven.run(call, stage_binding(bundle, call, folder), folder, varied=varied, watch=watch)
 
-    return run
+    return lambda watch: partial(run, watch)
 
 
 def _with_what_changes(task: Task, run: RunOriginal, seed: int) -> Task:
@@ -128,13 +133,19 @@ def _judge(job: Job, port: Port) -> Outcome:
         return Outcome(port, (Judged(verdict=port.located(built), cut_short=True),))
     if not task.cases:
         raise Unavailable("run", _NO_CASES)
-    run, kernels = _original(job, bundle), [each for each in job.program.kernels if each.name in entry.aliases]
-    task = _with_what_changes(task, run, job.request.source.seed)
+    original, kernels = _original(job, bundle), [each for each in job.program.kernels if each.name in entry.aliases]
+    task = _with_what_changes(task, original(Watch(job)), job.request.source.seed)
     first = (kernels or job.program.kernels)[0]
-    pairing = Pairing(job, port, task, bundle, run, first.file.place(first.start))
-    outcome = replace(
-        pairing, fit=lambda case: can_be_given(case, task.spec, bundle.manifest.parameters) or bool(task.contract)
-    ).judge()
+
+    def fit(case: Case) -> bool:
+        return can_be_given(case, task.spec, bundle.manifest.parameters) or bool(task.contract)
+
+    def judged(job: Job, run: RunOriginal) -> Outcome:
+        port = _write(job)[0]
+        written = _task(job, _subject(job, port), entry)[1] if job.choice.handed else bundle
+        return Pairing(job, port, task, written, run, first.file.place(first.start), fit).judge()
+
+    outcome = judge_on_the_right_unit(job, task, original, judged)
     unrun = [each.name for each in entries_of(subject) if each.name != entry.name]
     reasons = {"other entry points": f"they are ported, and were not run: {', '.join(unrun)}"} if unrun else {}
     reasons["build with torch_npu"] = (
@@ -150,7 +161,8 @@ def judge(job: Job) -> Outcome:
         return Outcome(port)
     job.progress.stage("run")
     try:
-        return replace(_judge(job, port), notes=(usage,))
+        outcome = _judge(job, port)
+        return replace(outcome, notes=(usage, *outcome.notes))
     except NotBuilt as failure:
         return Outcome(port, (Judged(verdict=failure.verdict, cut_short=True),), notes=(usage,))
     except Unavailable as gap:

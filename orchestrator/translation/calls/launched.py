@@ -14,6 +14,7 @@ from orchestrator.translation.calls.original import Driven
 from orchestrator.translation.calls.rendering import FOLDER, render
 from orchestrator.translation.calls.signature import RETURNED, Launcher
 from orchestrator.translation.job import Job
+from orchestrator.translation.unit.watching import Watch
 from workers.translate.branches import PREDEFINED, Branches
 from workers.translate.program import Program
 
@@ -47,7 +48,15 @@ class Launched:
         values = {"variants": variants, "source": job.root / source, "returned": RETURNED}
         return cls(Driven(job, source, render("driver.cu.j2", prelude=(FOLDER / "driver.h").read_text(), **values)))
 
-    def run(self, interface: Interface, call: Call, *, fill: int | None = None, varied: bool = False) -> Observation:
+    def run(
+        self,
+        interface: Interface,
+        call: Call,
+        *,
+        fill: int | None = None,
+        varied: bool = False,
+        watch: Watch | None = None,
+    ) -> Observation:
         """Outputs start with the byte `fill`, or else as the port's do."""
         folder, variant, scalars = self.driven.job.folder(), interface.variant(call), interface.scalars(call)
         words = [str(interface.variants.index(variant))]
@@ -63,7 +72,7 @@ class Launched:
                 size = math.prod(tensor.shape) * numpy_dtype(tensor.dtype).itemsize
                 (folder / f"{name}.in").write_bytes(bytes([start]) * size)
             words.append(name if (folder / f"{name}.in").exists() else "-")
-        seen = self.driven.run(call, words, folder, varied=varied)
+        seen = self.driven.run(call, words, folder, varied=varied, watch=watch)
         inputs = ((name, call.arguments.get(name), each) for name, each in seen.outputs.items())
         changed = [
             name for name, given, each in inputs if isinstance(given, np.ndarray) and given.tobytes() != each.read()

@@ -11,14 +11,17 @@ from orchestrator.judging import Judged
 from orchestrator.translation.calls.asked import asked_task, unjudged_op
 from orchestrator.translation.calls.bundling import write_launcher_bundle
 from orchestrator.translation.calls.choosing import choose_launcher
+from orchestrator.translation.calls.choosing_a_unit import judge_on_the_right_unit
 from orchestrator.translation.calls.contracts import as_built_in, fits_built_in, interface_for
 from orchestrator.translation.calls.fitting import Fitted, Fitter
 from orchestrator.translation.calls.inventing import invent, invented_interface
 from orchestrator.translation.calls.launched import Launched
+from orchestrator.translation.calls.original import RunOriginal
 from orchestrator.translation.calls.pairing import Pairing
 from orchestrator.translation.calls.signature import Launcher
 from orchestrator.translation.job import Job, Outcome, unchecked
 from orchestrator.translation.port import Port
+from orchestrator.translation.unit.watching import Watch
 from portio.errors import Unavailable
 from workers.translate.step import Plan
 
@@ -60,7 +63,7 @@ def judge(job: Job) -> Outcome:
         return _only_built(job, job.write(Plan(job.platform, job.chosen)), gap)
     function = overloads[0].function
     reached = frozenset(job.program.reach([function.name]) & kernels)
-    port = job.write(Plan(job.platform, job.chosen and reached))
+    port = job.write(plan := Plan(job.platform, job.chosen and reached))
     if port.translated.verdict.outcome != "passed":
         return Outcome(port)
     job.progress.stage("run")
@@ -71,21 +74,25 @@ def judge(job: Job) -> Outcome:
     except Unavailable as gap:
         return _only_built(job, port, gap)
     interface, place = fitted.interface, function.file.place(function.start)
-    bundle = write_launcher_bundle(job, port, interface, fitted.task)
-    pairing = Pairing(
-        job, port, fitted.task, bundle, lambda call, varied: launched.run(interface, call, varied=varied), place
-    )
-    if fitted.task.contract is None:
-        pairing = replace(pairing, fit=partial(fits_built_in, interface.variants, fitted.task.spec))
-    outcome = pairing.judge()
 
+    def original(watch: Watch) -> RunOriginal:
+        return lambda call, varied: launched.run(interface, call, varied=varied, watch=watch)
+
+    def judged(job: Job, run: RunOriginal) -> Outcome:
+        port = job.write(plan)
+        pairing = Pairing(job, port, fitted.task, write_launcher_bundle(job, port, interface, fitted.task), run, place)
+        if fitted.task.contract is None:
+            pairing = replace(pairing, fit=partial(fits_built_in, interface.variants, fitted.task.spec))
+        return pairing.judge()
+
+    outcome = judge_on_the_right_unit(job, fitted.task, original, judged)
     findings = (
         Finding(rule=Rule.PRECISION, severity="warning", file=place.file, line=place.line, message=each)
         for each in warnings
     )
     usage = f"`{interface.launcher.qualified}` keeps its own interface. `include/{job.name}.h` declares a C entry point"
     usage += " over it, and `README.md` says how to build and call that."
-    notes = [usage, *fitted.notes]
+    notes = [usage, *fitted.notes, *outcome.notes]
     if any(each.on_host for each in interface.launcher.tensors):
         notes.append(
             "The launcher takes host memory, so the entry point copies tensors there and back."

@@ -4,14 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict, merge
 from npubox.box import Observation, Output
 from npubox.harness.harness import BOX_FAILED, REFUSED, read_description
 from npubox.harness.harness import FOLDER as HARNESS
 from npuemu.cuda.oracle import Original, build_original, run_original
+from npuemu.cuda.trace import Trace
 from opspec.call import Call
 from orchestrator.translation.job import Job
+from orchestrator.translation.unit.watching import Watch
 from portio.atomic import write_atomically
 
 RunOriginal = Callable[[Call, bool], Observation]
@@ -56,20 +59,27 @@ class Driven:
     def _contracted(self) -> Path:
         return build_original(self._source, self.job.toolchain, self.job.folder(), contracted=True)
 
-    def run(self, call: Call, arguments: Sequence[str], folder: Path, *, varied: bool = False) -> Observation:
+    def run(
+        self, call: Call, arguments: Sequence[str], folder: Path, *, varied: bool = False, watch: Watch | None = None
+    ) -> Observation:
         """The program leaves its files in `folder` as the harness's own does."""
         job = self.job
-        trace = run_original(
-            self._contracted if varied else self.built,
-            self._source,
-            job.toolchain,
-            job.platform,
-            folder=job.folder(),
-            cwd=folder,
-            arguments=tuple(arguments),
-            seconds=job.settings.timeout,
-            reverse=varied,
-        )
+
+        def once(varied: bool, **options: Any) -> Trace:
+            return run_original(
+                self._contracted if varied else self.built,
+                self._source,
+                job.toolchain,
+                job.platform,
+                folder=job.folder(),
+                cwd=folder,
+                arguments=tuple(arguments),
+                seconds=job.settings.timeout,
+                reverse=varied,
+                **options,
+            )
+
+        trace = watch.run(once, varied) if watch else once(varied)
         for staged in folder.glob("*.in"):
             staged.unlink()
         process, verdict = trace.process, trace.verdict

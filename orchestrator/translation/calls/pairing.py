@@ -13,6 +13,7 @@ from kernelsrc.bundle import Bundle
 from kernelsrc.findings import Finding, NotChecked, Place, Rule, Verdict, merge, optional
 from npubox.box import Observation
 from npubox.remote.box import RemoteBox
+from npuemu.program import Record
 from opspec.call import Array, Call
 from opspec.cases import Case
 from opspec.dtypes import numpy_dtype
@@ -147,8 +148,10 @@ class _PairedJudge(Judge):
 
     run_original: RunOriginal
     originals: dict[str, Observation] = field(default_factory=dict)
+    work: list[Record] = field(default_factory=list)
 
     def weigh(self, case: Case, observation: Observation, round_: Round, gates: Sequence[Gate]) -> Judged:
+        self.work.extend(each.model_dump() for each in filter(None, [observation.work]))
         both = _BothPrecisions(self.originals[case.name], self.run_original)
         own: list[Gate] = [both if gate.rule == Rule.PRECISION else _Excusing(gate, gate.rule) for gate in gates]
         return super().weigh(case, observation, round_, own)
@@ -262,4 +265,4 @@ class Pairing:
             judge.discard_outputs()
         is_compared = all(COLUMN in case.measures for case in judged.cases if case.phase == "given")
         against = (*[ORACLE] * is_compared, *[REFERENCE] * has_reference(task))
-        return Outcome(self.port, (judged,), against, on_box=on_box)
+        return Outcome(self.port, (judged,), against, on_box=on_box, work=tuple(judge.work))
