@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from npuemu.compiler import vector_flags
@@ -57,7 +58,7 @@ def _compile(shop: Workshop, unit: Preprocessed, contracted: bool, exact: bool) 
     lowered, built = shop.folder / "lowered.cpp", shop.folder / "lowered.o"
     for tries in range(1, _MOST_TRIES + 1):
         write_atomically(lowered, render(source))
-        done = shop.compile(*flags, "-c", lowered, "-o", built)
+        done = shop.compile(*flags, "-c", lowered, "-o", built, cached=[header.parent])
         if done.status == 0:
             break
         if not (errors := list(compiler_errors(done.output, shop.tree))):
@@ -85,12 +86,15 @@ def build_original(
     """
     folder.mkdir(parents=True, exist_ok=True)
     program = folder.absolute() / ("original" + "-contracted" * contracted + "-exact" * exact)
-    with tempfile.TemporaryDirectory(dir=folder.absolute()) as scratch:
+    with tempfile.TemporaryDirectory(dir=folder.absolute()) as scratch, ThreadPoolExecutor(1) as pool:
         shop = Workshop(original, toolchain, Path(scratch))
+        runtime = pool.submit(shop.kit.runtime)
         objects = [_compile(shop, shop.preprocess(source), contracted, exact) for source in original.sources]
-        parts = ["", *["blas"] * any(b"cublas" in each.read_bytes() for each in objects)]
-        linked = [*objects, *map(shop.kit.runtime, parts), *original.link, "-pthread", "-ldl"]
-        if (done := shop.compile(*linked, "-o", shop.folder / "program")).status != 0:
+        if any(b"cublas_product" in each.read_bytes() for each in objects):
+            objects.append(shop.kit.runtime("blas"))
+        objects.append(runtime.result())
+        done = shop.compile(*objects, *original.link, "-pthread", "-ldl", "-o", shop.folder / "program", cached=objects)
+        if done.status != 0:
             raise _link_failure(shop, done.output)
         shutil.move(shop.folder / "program", program)
     return program

@@ -50,8 +50,8 @@ class Excuses:
             self.source.edited[at] = ""
         self.source.edited[function.body] += f" ::cuda_oracle::left_out({json.dumps(cause)});"
 
-    def _remove(self, declaration: Declaration, cause: str) -> Error | None:
-        """Its users go too. Otherwise a call could fall to another overload, unseen."""
+    def _remove(self, declaration: Declaration, cause: str) -> bool:
+        """Its users go too, or a call could fall to another overload, unseen. False if `main` is one of them."""
         self.left_out[declaration] = cause
         self.source.take(declaration.tokens[0], declaration.tokens[-1])
         names = self._names(declaration)
@@ -59,9 +59,9 @@ class Excuses:
             body = self.source.words[each.body : each.tokens.stop] if each.body else ()
             if each not in self.left_out and names.intersection(body):
                 if self._is_main(each):
-                    return Error(cause, None)
+                    return False
                 self._empty(each, cause)
-        return None
+        return True
 
     def cause(self, error: Error) -> str:
         where = f"{error.place.file}:{error.place.line}: " if error.place else ""
@@ -71,20 +71,19 @@ class Excuses:
 
     def excuse(self, errors: Sequence[Error]) -> str | None:
         """Edits the source for another try, or returns why there is no use in one."""
-        before, blamed = set(self.left_out), set()
+        blamed: dict[Declaration, Error] = {}
         for error in errors:
             holder = self._holder(error.place)
-            is_known_cause = _UNKNOWN.search(error.text) or holder in before or self.note
-            if holder is None or holder in blamed or not is_known_cause:
-                continue
-            blamed.add(holder)
-            if self._is_main(holder):
-                # What went wrong earlier may have caused this.
-                return None if set(self.left_out) != before else self.cause(error)
-            if holder.body is not None and holder not in before:
-                self._empty(holder, self.cause(error))
-            elif any(self.source.edited[at] for at in holder.tokens):
-                if fatal := self._remove(holder, self.left_out.get(holder) or self.cause(error)):
-                    return fatal.text
-                before.discard(holder)
-        return None if set(self.left_out) != before else self.cause(errors[0])
+            if holder and (_UNKNOWN.search(error.text) or holder in self.left_out or self.note):
+                blamed.setdefault(holder, error)
+        others = {holder: self.cause(error) for holder, error in blamed.items() if not self._is_main(holder)}
+        bodies = [holder for holder in others if holder.body is not None and holder not in self.left_out]
+        # An error that outlives a function's body lies in its signature.
+        whole = [each for each in others if each not in bodies and any(self.source.edited[at] for at in each.tokens)]
+        for holder in bodies:
+            self._empty(holder, others[holder])
+        for holder in whole:
+            if not self._remove(holder, others[holder]):
+                return others[holder]
+        in_main = (error for holder, error in blamed.items() if holder not in others)
+        return None if bodies or whole else self.cause(next(in_main, errors[0]))

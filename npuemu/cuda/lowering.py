@@ -123,12 +123,12 @@ class Lowering:
     def _wrap_kernel(self, function: Declaration, parameters: int) -> None:
         """Calling a kernel only notes its arguments, so C++ itself picks the overload and converts them."""
         most_threads = "1024"
-        for at in range(function.tokens.start, function.body or function.tokens.stop):
-            if self.words[at] in ("__launch_bounds__", "__maxnreg__", "__cluster_dims__"):
-                closer = self.source.closer(at + 1)
-                if self.words[at] == "__launch_bounds__":
-                    most_threads = self._text(self.source.split(at + 2, closer)[0])
-                self.source.take(at, closer)
+        for mark in range(function.tokens.start, function.body or function.tokens.stop):
+            if self.words[mark] in ("__launch_bounds__", "__maxnreg__", "__cluster_dims__"):
+                closer = self.source.closer(mark + 1)
+                if self.words[mark] == "__launch_bounds__":
+                    most_threads = self._text(self.source.split(mark + 2, closer)[0])
+                self.source.take(mark, closer)
         if function.body is None or "__global__" not in self.words[function.tokens.start : function.body]:
             return
         declared, passed = [], ""
@@ -138,9 +138,8 @@ class Lowering:
             at, end = declarator(self.source, part)
             name = f"cuda_oracle_{part.start}" if at is None else self.words[at]
             if at is None:
-                self.edited[
-                    self.source.find(part.start, "[", "=", ",", ")") - 1 if "[" in self._words(part) else end - 1
-                ] += f" {name}"
+                after = next((each for each in range(part.start, end) if self.words[each] in ("[", ")")), end)
+                self.edited[(end if "<" in self._words(part) else after) - 1] += f" {name}"
             declared.append(self._text(range(part.start, end)))
             passed += f", {name}" + "..." * (self.source.word((end if at is None else at) - 1) == ".")
         facts = f'typeid(CudaOracleTag), "{function_name(self.source, parameters)}", ({most_threads})'

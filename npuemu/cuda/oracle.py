@@ -57,7 +57,7 @@ def run_original(
         "CUDA_ORACLE_MODE": f" {'reverse' * reverse} {'dry' * dry} {'eager' * eager} ",
     }
     sandbox = toolchain.confine((program.absolute(), *original.visible, *given.values()), (data, cwd))
-    command = [program.absolute(), *arguments]
+    command = [str(program.absolute()), *arguments]
     process = run_child(
         command, cwd=cwd, env={**clean_environment(), **environment, **plan}, seconds=seconds, sandbox=sandbox
     )

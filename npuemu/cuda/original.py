@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -94,8 +94,9 @@ class Workshop:
         self.kit = Kit(toolchain)
         self.tree = Tree(original.path(Path()), (self.kit.home, toolchain.home, folder))
 
-    def compile(self, *arguments: str | Path) -> Finished:
-        sandbox = self.toolchain.confine((*self.original.visible, self.kit.home), (self.folder,))
+    def compile(self, *arguments: str | Path, cached: Iterable[Path] = ()) -> Finished:
+        """Of the cache it sees only `cached`, and so nothing that was built for other trees."""
+        sandbox = self.toolchain.confine((*self.original.visible, self.kit.include, *cached), (self.folder,))
         command = [self.toolchain.compiler.path, *arguments]
         environment = clean_environment() | {"LC_ALL": "C"}
         done = run_child(command, seconds=_BUILD_SECONDS, cwd=self.folder, env=environment, sandbox=sandbox)

@@ -51,6 +51,7 @@ static Block* start_block() {
     block->index = {unsigned(number % gridDim.x), unsigned(number / gridDim.x % gridDim.y),
                     unsigned(number / gridDim.x / gridDim.y)};
     block->live = threads;
+
     block->shared.clear();
     for (Warp& warp : block->warps) warp.live = warp.ready = ~0u;
     if (threads % 32) block->warps.back().live = block->warps.back().ready = (1u << threads % 32) - 1;
@@ -80,18 +81,21 @@ static bool change_block() {
     }
     restore_shared(this_block->shared);
     blockIdx = this_block->index;
+    this_warp = nullptr;
     grid.rounds = 0;
     return true;
 }
 
 static bool choose_warp() {
-    if (this_warp && this_warp->converging) return end_convergence(*this_warp), true;
+    if (this_warp && this_warp->converging && !this_warp->released) return end_convergence(*this_warp), true;
     for (;;) {
         if (this_block && this_block->live > 0 && !this_block->at_grid_barrier) {
             std::vector<Warp>& warps = this_block->warps;
-            for (size_t at = 0; at < warps.size(); ++at) {
-                this_warp = &warps[grid.reverse ? warps.size() - 1 - at : at];
-                if (this_warp->ready) return true;
+            Warp *first = &warps.front(), *last = &warps.back();
+            if (grid.reverse) std::swap(first, last);
+            for (size_t tried = 0; tried < warps.size(); ++tried) {
+                this_warp = !this_warp || this_warp == last ? first : this_warp + (grid.reverse ? -1 : 1);
+                if ((this_warp->ready |= std::exchange(this_warp->released, 0))) return true;
             }
             unsigned yielded = 0;
             for (Warp& warp : warps) yielded |= warp.ready = std::exchange(warp.yielded, 0);

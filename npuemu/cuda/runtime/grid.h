@@ -19,7 +19,7 @@ struct Thread {
 
 // Each lane that is `live` is running, or in exactly one of the other masks.
 struct Warp {
-    unsigned live, ready, meeting, converging, at_barrier, yielded;
+    unsigned live, ready, released, meeting, converging, at_barrier, yielded;
     unsigned passed_over;
     Thread threads[32];
 };

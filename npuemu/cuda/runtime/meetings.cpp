@@ -1,6 +1,7 @@
 // Barriers, and the meetings of a warp's lanes. A thread that has returned is not waited for.
 #include "grid.h"
 #include "report.h"
+#include "shared.h"
 
 namespace cuda_oracle {
 
@@ -53,7 +54,8 @@ static void end_meeting(Warp& warp, const Thread& member) {
         each_lane(lanes, [&](int at) { warp.threads[at].value = result; });
     }
     warp.meeting &= ~lanes;
-    warp.ready |= lanes;
+    // On a GPU a block's warps keep roughly abreast, and kernels that reuse shared memory count on it.
+    (uses_shared() ? warp.released : warp.ready) |= lanes;
 }
 
 void end_meetings(Warp& warp) {
@@ -105,6 +107,7 @@ unsigned converge(unsigned step) {
 void end_barrier(Block& block) {
     if (block.arrived < block.live) return;
     block.arrived = 0;
+
     block.tally = std::exchange(block.votes, 0);
     for (Warp& warp : block.warps) warp.ready |= std::exchange(warp.at_barrier, 0);
     block.at_grid_barrier = std::exchange(block.wants_grid, false);

@@ -54,6 +54,8 @@ size_t close_shared() {
     return bytes;
 }
 
+bool uses_shared() { return dynamic_size > 0 || !in_use().empty(); }
+
 std::string save_shared() {
     std::string saved(static_cast<char*>(dynamic_shared()), dynamic_size);
     for (const Shared* variable : in_use()) saved.append(variable->address, variable->size);

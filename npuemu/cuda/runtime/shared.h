@@ -11,6 +11,7 @@ constexpr size_t kMostSharedBytes = 227 << 10;
 void open_shared(size_t dynamic_bytes);
 // Returns the static bytes that the launch used.
 size_t close_shared();
+bool uses_shared();
 std::string save_shared();
 // What `saved` lacks becomes zero.
 void restore_shared(const std::string& saved);

@@ -16,14 +16,14 @@ class Oracle:
         self.toolchain, self.folder = toolchain, folder
         self.build = cache(self._build)
 
-    def _build(self, source, strict):
-        original = Original(source.parent, (source,))
+    def _build(self, source, strict, others):
+        original = Original(source.parent, (source, *others))
         folder = self.folder / str(self.build.cache_info().misses)
         return build_original(original, self.toolchain, folder, contracted=strict, exact=strict), original
 
-    def __call__(self, source, *arguments, strict=False, seconds=60, **options):
+    def __call__(self, source, *arguments, strict=False, others=(), seconds=60, **options):
         """A `strict` build is both contracted and exact."""
-        built, where = self.build(HERE / source, strict), {"folder": self.folder, "cwd": self.folder}
+        built, where = self.build(HERE / source, strict, others), {"folder": self.folder, "cwd": self.folder}
         platform = find_platform("a5")
         return run_original(*built, self.toolchain, platform, arguments=arguments, seconds=seconds, **where, **options)
 

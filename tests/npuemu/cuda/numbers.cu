@@ -68,8 +68,9 @@ __global__ void roomy(long long*) {}
 int main(int count, char**) {
     printf("layouts");
     LAYOUTS(char)
-    LAYOUTS(ushort) LAYOUTS(int) LAYOUTS(float) LAYOUTS(longlong) LAYOUTS(double) LAYOUT(dim3) LAYOUT(half)
-        LAYOUT(half2) LAYOUT(nv_bfloat16) LAYOUT(nv_bfloat162) printf("\n");
+    LAYOUTS(ushort)
+    LAYOUTS(int) LAYOUTS(float) LAYOUTS(longlong) LAYOUTS(double) LAYOUT(dim3) LAYOUT(half) LAYOUT(half2)
+        LAYOUT(nv_bfloat16) LAYOUT(nv_bfloat162) printf("\n");
     HOST_ROW("half", __float2half(x));
     HOST_ROW("half_of_double", __double2half(x * (1 + 1e-12)));
     HOST_ROW("half_down", __float2half_rd(x));

@@ -38,6 +38,16 @@ __global__ void order(float* x) { x[0] = blockIdx.x * 100 + threadIdx.x; }
 __global__ void indirect(float** rows) { rows[0][0] = 5; }
 __global__ void fused(float* x) { x[0] = x[0] * x[0] - x[1], x[2] = __fmul_rn(x[2], x[2]) - x[1]; }
 
+// A race, which a GPU wins: the first warp would have to get past a shuffle before the second has made one load.
+__global__ void abreast(float* x) {
+    __shared__ float slot;
+    if (threadIdx.x == 0) slot = 1;
+    __syncthreads();
+    const float seen = __shfl_xor_sync(0xffffffff, slot, 1);
+    slot = 2;
+    x[threadIdx.x / 32] = seen;
+}
+
 __global__ void read_at(float* x, int at) {
     x[0] = x[at];  // read
 }
@@ -64,13 +74,11 @@ __global__ void asserting(float* x) {
 __global__ void assembly(unsigned* x) {
     asm volatile("mov.u32 %0, %%laneid;" : "=r"(*x));  // assembly
 }
-__device__ void clear(wmma::fragment<wmma::accumulator, 16, 16, 16, float>& sums) {  // fragment
-    wmma::fill_fragment(sums, 0.0f);
-}
 __global__ void tensor_cores() {
     wmma::fragment<wmma::accumulator, 16, 16, 16, float> sums;  // wmma
-    clear(sums);
+    wmma::fill_fragment(sums, 0.0f);
 }
+__device__ void clear(wmma::fragment<wmma::accumulator, 16, 16, 16, float>& sums) { wmma::fill_fragment(sums, 0.0f); }
 void with_thrust() {
     thrust::device_vector<float> values(4);  // thrust
 }
@@ -131,6 +139,7 @@ int main(int, char** words) {
     if (is("traced")) traced(x);
     if (is("products")) products(x);
     if (is("order")) order<<<3, 40>>>(x), show(x, 1);
+    if (is("abreast")) abreast<<<1, 64>>>(x), show(x, 2);
     if (is("benchmark")) {
         add_one<<<1, 1>>>(x), show(x, 1);
         for (int turn = 0; turn < number; ++turn) add_one<<<1, 1>>>(x), cudaDeviceSynchronize();

@@ -7,6 +7,7 @@ import pytest
 
 from kernelsrc.findings import Place, Rule
 from npuemu.compiler import vector_flags
+from npuemu.cuda.kit import Kit
 from npuemu.cuda.oracle import PREDEFINED, NotBuilt
 from npuemu.cuda.spelling import source_kernel
 from npuemu.cuda.trace import Buffer, Pointer
@@ -71,6 +72,10 @@ def test_a_dry_run_only_lists_launches(oracle):
 
 def test_reverse_turns_blocks_and_threads_round(oracle):
     assert [oracle(SOURCE, "order", reverse=reverse).process.output for reverse in (False, True)] == ["239 ", "0 "]
+
+
+def test_warps_keep_abreast(oracle):
+    assert [oracle(SOURCE, "abreast", reverse=reverse).process.output for reverse in (False, True)] == ["1 1 "] * 2
 
 
 @pytest.mark.parametrize(("repeats", "eager", "unread"), [(32, False, 0), (33, False, 33), (33, True, 0)])
@@ -168,6 +173,22 @@ def test_sources_are_read_as_people_save_them(oracle, tmp_path):
     (tmp_path / "saved.cu").write_bytes(text.encode("utf-16"))
     trace = oracle(tmp_path / "saved.cu")
     assert (trace.launches[0].grid, trace.verdict.not_checked[0].reason[:11]) == ((3, 1, 1), "saved.cu:2:")
+
+
+def test_plain_cpp_can_lend_its_own_memory_to_a_kernel(oracle, tmp_path):
+    (tmp_path / "kernel.cu").write_text(
+        "__global__ void k(int* x, float (*)(float), int[]) { *x = 4; }\n"
+        "void run(int* x) { cuda_oracle::adopt(x, 4); k<<<1, 1>>>(x, nullptr, nullptr); cuda_oracle::disown(x); }"
+    )
+    (tmp_path / "main.cpp").write_text(
+        "int max(int a, int) { return a; }\nvoid run(int*);\nint main() { int x; run(&x); return max(x, 9); }"
+    )
+    trace = oracle(tmp_path / "kernel.cu", others=(tmp_path / "main.cpp",))
+    assert (trace.process.status, [each.buffer for each in trace.finals]) == (4, [0])
+
+
+def test_the_runtime_builds_without_warnings(oracle):
+    assert [Kit(oracle.toolchain).runtime(part).with_name("warnings").read_text() for part in ("", "blas")] == ["", ""]
 
 
 @pytest.mark.parametrize(
