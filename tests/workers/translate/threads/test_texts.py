@@ -105,6 +105,7 @@ def test_what_is_the_same_on_a5_is_left(body):
 HELPER = "template <int N> __device__ float f(float v);\n" + (
     "template <int N> __device__ float f(float v) { __syncthreads(); return v; }"
 )
+GENERIC = "template <typename Group> __device__ void meet(const Group& group) { group.sync(); }"
 CUB = "using Sum = cub::BlockReduce<float, 128>; __shared__ Sum::TempStorage room;"
 
 
@@ -129,6 +130,15 @@ CUB = "using Sum = cub::BlockReduce<float, 128>; __shared__ Sum::TempStorage roo
         (kernel("if (tid > n) return; half h = x[0]; SYNC(); x[1] = h;"), "active ? static_cast<half>(x[0]) : half{};"),
         (kernel("if (tid > n) return; float* p = x + m[0]; SYNC(); *p = 0;"), "p = active ? x + m[0] : nullptr;"),
         (kernel("if (tid > n) return; x[0] = __syncthreads_and(x[1] > 0);"), "__syncthreads_and(!active || x[1] > 0)"),
+        (
+            kernel("if (tid > n) return; float* p = Room(); SYNC(); *p = 0;"),
+            "static_cast<decltype(p)>(Room()) : nullptr",
+        ),
+        (kernel("if (tid > n) return; meet(this_thread_block());", GENERIC), "meet(this_thread_block(), active);"),
+        (
+            "template <class T> __global__ void k() { if (threadIdx.x) return; T v = T(0); __syncthreads(); v = 1; }",
+            "T v = T(0);",
+        ),
         (kernel("EACH(i, n) { x[i] = 0; __syncthreads(); }"), "__syncthreads_or(looping = looping && i < (n))"),
         (kernel("if (tid > n) return; f<2>(1);", HELPER), "f(float v, bool active = true);"),
         (kernel("if (tid > n) return; f<2>(1);", HELPER), "f(float v, bool active) {"),

@@ -84,8 +84,12 @@ def _attempt(flows: list[Flow], closed: dict[str, str]) -> _Outcome | None:
             try:
                 guarding.rewrite()
                 calls = [(call, callee(call)) for call in guarding.idle.flagged]
-                if not is_called and (again := next((call for call, called in calls if called == name), None)):
-                    raise Unsound(again, f"`{name}` calls itself")
+                # An overload that was rewritten before this one could not know what this call lacks.
+                is_last = all(each.scope.function.name != name for each in flows[flows.index(flow) + 1 :])
+                if (is_last or not is_called) and (
+                    again := next((call for call, called in calls if called == name), None)
+                ):
+                    raise Unsound(again, f"`{name}` calls itself, or a later overload")
             except Unsound as refusal:
                 place = function.file.place(refusal.node.start_byte)
                 reason = (

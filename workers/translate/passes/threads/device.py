@@ -63,8 +63,19 @@ class Device:
         if name != "sync":
             return name in _BARRIERS
         group = receiver(call) or next(iter(arguments(call)), None)
-        variable = scope.named(group and bare(group))
-        return bool(_BLOCK.search(text(variable.declaration if variable else group or call)))
+        return self._is_block(scope, group or call)
+
+    def _is_block(self, scope: Scope, group: Node, depth: int = 0) -> bool:
+        """A group whose type is open counts as a block if any caller gives one."""
+        variable = scope.named(bare(group))
+        if _BLOCK.search(text(variable.declaration if variable else group)):
+            return True
+        if variable is None or (at := variable.position) is None or depth > 4:
+            return False
+        calls = self.callers(scope.function.name)
+        return any(
+            self._is_block(caller, each, depth + 1) for caller, call in calls for each in arguments(call)[at : at + 1]
+        )
 
     @cached_property
     def waiting(self) -> set[str]:

@@ -97,6 +97,11 @@ class Effects:
             return name in _OF_GROUPS and variable is not None and variable.is_group
         if is_cast(call) or (function and re.fullmatch(r"\(\w+\)", text(function))):
             return "&" not in text(function) and name.strip("()") not in self.scope.variables
+        own = self.scope.function
+        if re.search(
+            rf"\b(typename|class)\s+{re.escape(name)}\s*[,=>]", own.file.code[own.start : own.node.start_byte]
+        ):
+            return all(each.type == "number_literal" for each in arguments(call))
         return bool(_PURE.fullmatch(name)) and name not in self.scope.program.definitions
 
     def is_fixed(self, node: Node | None, at: int, depth: int = 0) -> bool:

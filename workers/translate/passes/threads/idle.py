@@ -16,6 +16,7 @@ from workers.translate.passes.threads.nodes import (
     bare,
     callee,
     field,
+    is_cast,
     operand,
     operator,
     receiver,
@@ -77,6 +78,10 @@ class Idle:
         if made and value.type not in _LISTS and all(taken and "=" not in text(taken[0]) for taken, _ in made):
             raise Unsound(declaration, "this type has no default constructor")
         if "pointer_declarator" in shape and value.type not in _LISTS:
+            # A call may make an object that only converts to a pointer.
+            if value.type == "call_expression" and not is_cast(value) and "auto" not in text(kind):
+                own = text(declarators(declarator)[-1])
+                return _around(value, f"{flag} ? static_cast<decltype({own})>(", ") : nullptr")
             return _around(value, f"{flag} ? ", " : nullptr")
         if (
             kind is None
