@@ -16,7 +16,7 @@ from orchestrator.runs import Run
 from orchestrator.settings import Settings
 from orchestrator.translation import calls, programs
 from orchestrator.translation import job as jobs
-from orchestrator.translation.calls.pairing import as_translated
+from orchestrator.translation.calls.excusing import as_translated
 from orchestrator.translation.continuing import hand_on, needs_a_model, rework
 from orchestrator.translation.job import REFERENCE, Job, unchecked
 from orchestrator.translation.report import render_report

@@ -1,11 +1,12 @@
 """Chooses the unit for the kernels behind a launcher or a binding, from the launches that its cases make."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from opspec.task import Task
 from orchestrator.translation.calls.original import RunOriginal
 from orchestrator.translation.job import Job, Outcome
+from orchestrator.translation.original import shared_bytes
 from orchestrator.translation.unit.choosing import choose, on_the_right_unit
 from orchestrator.translation.unit.code import Code
 from orchestrator.translation.unit.watching import Watch
@@ -14,9 +15,12 @@ _MOST_CASES, _MOST_ELEMENTS = 8, 1 << 22
 
 
 def judge_on_the_right_unit(
-    job: Job, task: Task, original: Callable[[Watch], RunOriginal], port: Callable[[Job, RunOriginal], Outcome]
+    job: Job,
+    task: Task,
+    original: Callable[[Watch], RunOriginal],
+    port: Callable[[Job, RunOriginal, Mapping[str, int]], Outcome],
 ) -> Outcome:
-    """`port` writes the port of its job, and judges it against that original."""
+    """`port` writes the port of its job, for that much shared memory, and judges it against that original."""
     kernels = job.chosen or frozenset(each.name for each in job.program.kernels)
     cases = sorted(task.cases, key=lambda case: case.elements)
     cases = [case for case in cases if case.elements <= _MOST_ELEMENTS] or cases[:1]
@@ -28,4 +32,4 @@ def judge_on_the_right_unit(
     traces = [each for each in watch.traces if each.verdict.outcome == "passed" and not each.process.status]
     launches = tuple(launch for each in traces for launch in each.launches)
     choice = choose(job, [replace(each, launches=launches) for each in traces[:1]])
-    return on_the_right_unit(job, choice, lambda job: port(job, original(Watch(job))))
+    return on_the_right_unit(job, choice, lambda job: port(job, original(Watch(job)), shared_bytes(traces)))

@@ -117,12 +117,19 @@ def fits_built_in(overloads: Sequence[Launcher], spec: OperatorSpec, case: Case)
     )
 
 
+def fits(interface: Interface, task: Task, case: Case) -> bool:
+    """An added case has the form of the user's, unless it is a built-in operator's."""
+    return task.contract is not None or fits_built_in(interface.variants, task.spec, case)
+
+
 def as_built_in(program: Program, overloads: Sequence[Launcher], task: Task) -> tuple[Interface, Task] | None:
     """If `--op` names a built-in operator whose reference can judge the launcher."""
     spec = built_in(task.named_op)
     if spec is None or task.reference:
         return None
-    cases = [case for case in task.cases or spec.practice_cases() if fits_built_in(overloads, spec, case)]
+    # Few launchers take an empty tensor, and only the user can say that this one must.
+    usual = (case for case in spec.practice_cases() if all(all(each.shape) for each in case.tensors().values()))
+    cases = [case for case in task.cases or usual if fits_built_in(overloads, spec, case)]
     if not cases or len(cases) < len(task.cases):
         return None
     task = task.model_copy(update={"cases": checkable(spec, cases)})

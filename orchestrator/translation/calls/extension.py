@@ -1,6 +1,6 @@
 """Judges a torch extension."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -48,9 +48,9 @@ def _kernels(job: Job) -> frozenset[str] | None:
     return frozenset(program.reach(operators) & kernels | job.chosen)
 
 
-def _write(job: Job) -> tuple[Port, str]:
+def _write(job: Job, shared: Mapping[str, int]) -> tuple[Port, str]:
     """Also returns how it is used."""
-    port = job.write(Plan(job.platform, _kernels(job)))
+    port = job.write(Plan(job.platform, _kernels(job), shared_bytes=shared))
     module = next((found[1] for _, found in job.program.find(r"\bPYBIND11_MODULE\s*\(\s*(\w+)")), None)
     target = job.name if module in (None, "TORCH_EXTENSION_NAME") else module
     build = render("extension.cmake.j2", target=target, is_module=bool(module), **build_values(job, port))
@@ -140,9 +140,9 @@ def _judge(job: Job, port: Port) -> Outcome:
     def fit(case: Case) -> bool:
         return can_be_given(case, task.spec, bundle.manifest.parameters) or bool(task.contract)
 
-    def judged(job: Job, run: RunOriginal) -> Outcome:
-        port = _write(job)[0]
-        written = _task(job, _subject(job, port), entry)[1] if job.choice.handed else bundle
+    def judged(job: Job, run: RunOriginal, shared: Mapping[str, int]) -> Outcome:
+        port = _write(job, shared)[0]
+        written = _task(job, _subject(job, port), entry)[1]
         return Pairing(job, port, task, written, run, first.file.place(first.start), fit).judge()
 
     outcome = judge_on_the_right_unit(job, task, original, judged)
@@ -156,7 +156,7 @@ def _judge(job: Job, port: Port) -> Outcome:
 
 
 def judge(job: Job) -> Outcome:
-    port, usage = _write(job)
+    port, usage = _write(job, {})
     if port.translated.verdict.outcome != "passed":
         return Outcome(port)
     job.progress.stage("run")

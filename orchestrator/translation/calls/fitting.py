@@ -1,5 +1,6 @@
 """Finds, by trials on the oracle, the sizes that a launcher must be given, and what it writes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -45,18 +46,25 @@ def typed(interface: Interface, call: Call) -> Call:
     return replace(call, outputs=outputs)
 
 
+def _merit(case: Case) -> tuple[bool, int, int]:
+    """Small cases whose axes differ tell the most, and the soonest."""
+    lengths = {length for tensor in case.tensors().values() for length in tensor.shape}
+    return 0 in lengths or case.elements > _PROBED_ELEMENTS, -min(len(lengths - {1}), 4), case.elements
+
+
 def _with_contract(task: Task, interface: Interface) -> Task:
     return task.model_copy(update={"contract": interface.contract}) if task.contract else task
 
 
 @dataclass(frozen=True)
 class Fitter:
-    """`task` has a contract unless a built-in operator judges it."""
+    """`task` has a contract unless a built-in operator judges it. The launcher can be given the cases that `fits`."""
 
     launched: Launched
     interface: Interface
     task: Task
     seed: int
+    fits: Callable[[Case], bool]
 
     @cached_property
     def _unknown(self) -> list[str]:
@@ -69,24 +77,18 @@ class Fitter:
 
     @cached_property
     def _given(self) -> list[Case]:
-        """Small cases whose axes differ tell the most, and the soonest."""
-
-        def merit(case: Case) -> tuple[bool, int, int]:
-            lengths = {length for tensor in case.tensors().values() for length in tensor.shape}
-            return 0 in lengths or case.elements > _PROBED_ELEMENTS, -min(len(lengths - {1}), 4), case.elements
-
-        return sorted(self.task.cases, key=merit)[:_MOST_GIVEN]
+        return sorted(self.task.cases, key=_merit)[:_MOST_GIVEN]
 
     @cached_property
     def _probes(self) -> list[Case]:
         """Added shapes, which tell apart the axes that are equal in the user's cases."""
-        if not (self._unknown and self.task.reference and self.task.shapes.edges):
+        if not (self._unknown and has_reference(self.task)):
             return []
-        added = (case for case in self.task.spec.final_cases(self.seed, self.task.cases) if case.derived == "edge")
-        small = [case for case in added if case.elements <= _PROBED_ELEMENTS]
-        return sorted(small, key=lambda case: -len({size for each in case.tensors().values() for size in each.shape}))[
-            :_MOST_PROBES
-        ]
+        # They are only tried on the original, so they are wanted even where the user has switched them off.
+        task = self.task.model_copy(update={"shapes": self.task.shapes.model_copy(update={"edges": True})})
+        added = (case for case in task.spec.final_cases(self.seed, task.cases) if case not in task.cases)
+        small = (case for case in added if not case.is_doubtful and self.fits(case))
+        return [case for case in sorted(small, key=_merit) if not _merit(case)[0]][:_MOST_PROBES]
 
     def _call(self, case: Case) -> Call:
         return self._typed.spec.draw(case, self.seed)
@@ -177,9 +179,10 @@ class Fitter:
 
     def _by_bounds(self) -> tuple[Assignment, bool]:
         """Also says whether it is clearly right: the names say so, or no other gives another result."""
+        # Sizes that are too small stay in bounds too, so they must account for as many tensors as any do.
         passing: list[Assignment] = []
         for each in self._candidates(_MOST_WITHOUT_A_REFERENCE):
-            if (not passing or each.explains >= passing[0].explains) and self._is_whole(each):
+            if each.explains >= self._ranked[0].explains and self._is_whole(each):
                 passing += [each] * all(self._trial(each, case)[2] for case in self._given)
                 if passing and passing[0].named == len(self._unknown):
                     return passing[0], True

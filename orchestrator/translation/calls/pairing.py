@@ -1,145 +1,27 @@
 """Takes a port through the gates, and each of its cases through the original too."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
-import numpy as np
-
-from gates.gate import Gate, Judgement
+from gates.gate import Gate
 from gates.precision import PrecisionGate
 from kernelsrc.bundle import Bundle
-from kernelsrc.findings import Finding, NotChecked, Place, Rule, Verdict, merge, optional
+from kernelsrc.findings import Finding, Place, Rule, Verdict, merge, optional
 from npubox.box import Observation
 from npubox.remote.box import RemoteBox
 from npuemu.program import Record
-from opspec.call import Array, Call
 from opspec.cases import Case
-from opspec.dtypes import numpy_dtype
 from opspec.task import Task
 from orchestrator.box_cases import Visit
 from orchestrator.judging import Judge, Judged, Round, joined
+from orchestrator.migration.blame import errors
 from orchestrator.translation.calls.asked import has_reference
+from orchestrator.translation.calls.excusing import Excusing
 from orchestrator.translation.calls.original import RunOriginal
-from orchestrator.translation.comparing import SAME, against_the_oracle, what_differs
+from orchestrator.translation.calls.precisions import INHERITED, BothPrecisions
 from orchestrator.translation.job import ORACLE, REFERENCE, Job, Outcome
 from orchestrator.translation.port import Port
 from orchestrator.translation.rows import COLUMN, why_not
-
-INHERITED = "The original has this fault too: "
-_AS_THE_ORIGINAL = "As in the original: "
-_NOT_ON_THE_CUBE = "The matrix products run on threads, as in the original, and the cube would be many times faster"
-
-
-def _errors(verdict: Verdict) -> list[Finding]:
-    return [each for each in verdict.findings if each.severity == "error"]
-
-
-def _array(call: Call, observation: Observation, name: str) -> Array | None:
-    output = observation.outputs.get(name)
-    tensor, data = output and (output.chosen or call.outputs.get(name)), output and output.read()
-    if tensor is None or data is None or len(data) != math.prod(tensor.shape) * numpy_dtype(tensor.dtype).itemsize:
-        return None
-    return np.frombuffer(data, numpy_dtype(tensor.dtype)).reshape(tensor.shape)
-
-
-def as_translated(verdict: Verdict, *, has_atomics: bool = False) -> Verdict:
-    """A translation keeps the original's host code, its unit and its atomics, so none of those is its fault."""
-
-    def excused(finding: Finding) -> Finding:
-        if finding.severity == "error" and finding.rule == Rule.ARCHITECTURAL_HACK:
-            return finding.model_copy(
-                update={"rule": Rule.PERFORMANCE, "severity": "warning", "message": _NOT_ON_THE_CUBE, "card": None}
-            )
-        if finding.severity == "error" and (
-            finding.rule == Rule.DELEGATION or (finding.rule == Rule.NONDETERMINISM and has_atomics)
-        ):
-            said = finding.message.partition(". Compute the result")[0]
-            return finding.model_copy(update={"severity": "warning", "message": _AS_THE_ORIGINAL + said})
-        return finding
-
-    # Our entry point copies only for a launcher that takes host memory, and the report says so.
-    findings = (
-        each for each in verdict.findings if each.rule != Rule.DELEGATION or "_entry.asc" not in (each.file or "")
-    )
-    excusable = (Rule.DELEGATION, Rule.ARCHITECTURAL_HACK)
-    gaps = (
-        gap.model_copy(update={"required": False}) if gap.check.upper() in excusable else gap
-        for gap in verdict.not_checked
-    )
-    return Verdict(evidence=verdict.evidence, findings=tuple(map(excused, findings)), not_checked=tuple(gaps))
-
-
-@dataclass(frozen=True)
-class _Excusing:
-    gate: Gate
-    rule: Rule
-    requirement: str = ""
-
-    def inspect(self, task: Task, bundle: Bundle) -> Verdict | None:
-        return None
-
-    def judge(self, task: Task, call: Call, observation: Observation) -> Judgement:
-        judgement = self.gate.judge(task, call, observation)
-        has_atomics = bool(observation.work and observation.work.atomic_bytes)
-        return judgement.model_copy(update={"verdict": as_translated(judgement.verdict, has_atomics=has_atomics)})
-
-
-@dataclass(frozen=True)
-class _BothPrecisions:
-    """The reference decides for the outputs that it gives, and the original for the rest."""
-
-    original: Observation
-    run_original: RunOriginal
-    rule: Rule = Rule.PRECISION
-    requirement: str = ""
-
-    def inspect(self, task: Task, bundle: Bundle) -> Verdict | None:
-        return None
-
-    def _by_reference(self, task: Task, call: Call, observation: Observation) -> Judgement:
-        if not has_reference(task):
-            return Judgement(verdict=Verdict(evidence=observation.verdict.evidence))
-        judgement = PrecisionGate().judge(task, call, observation)
-        verdict = judgement.verdict
-        if not self.original.finished:
-            return judgement
-        findings = verdict.findings
-        if _errors(verdict) and _errors(PrecisionGate().judge(task, call, self.original).verdict):
-            findings = tuple(
-                each.model_copy(update={"message": INHERITED * (each.severity == "error") + each.message})
-                for each in findings
-            )
-        gaps = tuple(gap.model_copy(update={"required": False}) for gap in verdict.not_checked)
-        return judgement.model_copy(
-            update={"verdict": verdict.model_copy(update={"findings": findings, "not_checked": gaps})}
-        )
-
-    def judge(self, task: Task, call: Call, observation: Observation) -> Judgement:
-        first = self._by_reference(task, call, observation)
-        if not self.original.finished:
-            return first
-        varied, findings, shown = cache(lambda: self.run_original(call, True)), [], []
-        for name in self.original.outputs:
-            ours, theirs = _array(call, observation, name), _array(call, self.original, name)
-            if theirs is None:
-                continue
-
-            def again(name: str = name) -> Array | None:
-                return _array(call, varied(), name) if varied().finished else None
-
-            comparison = against_the_oracle(np.empty(0, bool) if ours is None else ours, theirs, again)
-            shown.append(comparison)
-            if not comparison.passed:
-                finding = Finding(rule=self.rule, message=what_differs(name, comparison), case=call.case)
-                findings.append(
-                    finding.model_copy(update={"severity": "warning"}) if name in first.measures else finding
-                )
-        worst = max(shown, key=lambda each: (not each.passed, each != SAME), default=None)
-        gaps = [NotChecked(check="oracle", reason="the original gives no result to compare")] * (not shown)
-        verdict = merge([first.verdict, Verdict(findings=tuple(findings), not_checked=tuple(gaps))])
-        return Judgement(verdict=verdict, measures=first.measures | ({COLUMN: worst.summary} if worst else {}))
 
 
 @dataclass(frozen=True)
@@ -152,8 +34,8 @@ class _PairedJudge(Judge):
 
     def weigh(self, case: Case, observation: Observation, round_: Round, gates: Sequence[Gate]) -> Judged:
         self.work.extend(each.model_dump() for each in filter(None, [observation.work]))
-        both = _BothPrecisions(self.originals[case.name], self.run_original)
-        own: list[Gate] = [both if gate.rule == Rule.PRECISION else _Excusing(gate, gate.rule) for gate in gates]
+        both = BothPrecisions(self.originals[case.name], self.run_original)
+        own: list[Gate] = [both if gate.rule == Rule.PRECISION else Excusing(gate, gate.rule) for gate in gates]
         return super().weigh(case, observation, round_, own)
 
 
@@ -178,15 +60,15 @@ class Pairing:
     def _of_the_original(self, judge: _PairedJudge, cases: Sequence[Case], port: Verdict) -> Verdict:
         """Its faults on the user's cases block, and are marked where the port has them too."""
         theirs = merge(judge.originals[case.name].verdict for case in cases)
-        faults = {(each.rule, each.case) for each in _errors(theirs)}
-        shared = {(each.rule, each.case) for each in _errors(port)} & faults
+        faults = {(each.rule, each.case) for each in errors(theirs)}
+        shared = {(each.rule, each.case) for each in errors(port)} & faults
         findings = [
             each.model_copy(update={"message": INHERITED + each.message})
             if each.severity == "error" and (each.rule, each.case) in shared
             else each
             for each in port.findings
         ]
-        alone = (each for each in _errors(theirs) if (each.rule, each.case) not in shared)
+        alone = (each for each in errors(theirs) if (each.rule, each.case) not in shared)
         findings += [each.model_copy(update={"message": f"In the original, {each.message}"}) for each in alone]
         is_needed = not has_reference(self.task)
         gaps = (gap.model_copy(update={"required": gap.required and is_needed}) for gap in theirs.not_checked)
@@ -204,7 +86,7 @@ class Pairing:
             )
             return (
                 why_not(Verdict(findings=verdict.findings) if seen.finished else verdict)
-                if _errors(verdict) or not seen.finished
+                if errors(verdict) or not seen.finished
                 else None
             )
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ _INNER = re.compile(
     r"|dmodel|dim|d|width|ld\w?|\w*stride"
 )
 _ALL = re.compile(r"n|size|numel|count|len(gth)?|total\w*|(num|n)(elem\w*|items|values)")
-_BEAM = 300
+_BEAM, _MOST_ALIKE = 300, 40
 
 
 @dataclass(frozen=True)
@@ -93,23 +94,34 @@ def _explained(values: Sequence[int], shapes: Shapes) -> int:
     return sum(math.prod(shape) in products for shape in shapes.values())
 
 
+def _merit(extent: Extent, earlier: Sequence[Extent], samples: Sequence[Shapes]) -> float:
+    """Sizes usually come in the order of the axes, and no two of them say the same."""
+    shapes = samples[0]
+    axes = extent.axes(shapes)
+    alike = [each.axes(shapes) for each in earlier if each.tensor == extent.tensor]
+    follows = axes.start == (alike[-1].stop if alike else 0)
+    repeats = any(all(each.of(its) == extent.of(its) for its in samples) for each in earlier)
+    overlaps = any(set(axes) & set(each) for each in alike)
+    return 2 * follows + (len(axes) == 1) - 2 * repeats - 2 * overlaps - (extent.of(shapes) == 1)
+
+
 def assignments(names: Sequence[str], samples: Sequence[Shapes], known: Sequence[int] = ()) -> list[Assignment]:
     """They are ranked on the first sample. `known` are the integers that its case gives."""
     shapes, found, is_alone = samples[0], [Assignment()], len(names) == 1
     for name in names:
         grown = []
         for extent in _choices(name, samples, is_alone):
-            hint, axes, value = _hint(name, extent, is_alone), extent.axes(shapes), extent.of(shapes)
+            hint = _hint(name, extent, is_alone)
+            covers = is_alone and extent.of(shapes) == max(map(math.prod, shapes.values()))
             for so_far in found:
-                values = [each.of(shapes) for each in so_far.extents]
-                last = so_far.extents[-1] if so_far.extents else None
-                # Sizes usually come in the order of the axes.
-                follows = axes.start == (last.axes(shapes).stop if last and last.tensor == extent.tensor else 0)
-                merit = 3 * hint + 2 * follows + 2 * (value not in values) + (len(axes) == 1) / 2 - (value == 1)
-                merit -= extent in so_far.extents
-                explains = _explained([*values, value, *known], shapes)
+                extents, merit = (*so_far.extents, extent), so_far.merit + _merit(extent, so_far.extents, samples)
+                values = tuple(each.of(shapes) for each in extents)
+                explains = _explained([*values, *known], shapes)
                 grown.append(
-                    Assignment((*so_far.extents, extent), explains, so_far.named + (hint > 0), so_far.merit + merit)
+                    (values, Assignment(extents, explains, so_far.named + (hint > 0), merit + 3 * hint + 2 * covers))
                 )
-        found = sorted(grown, key=lambda each: -each.merit - 6 * each.explains)[:_BEAM]
+        found, seen = [], Counter[tuple[int, ...]]()
+        for values, each in sorted(grown, key=lambda pair: -pair[1].merit - 6 * pair[1].explains):
+            seen[values] += 1
+            found += [each] * (seen[values] <= _MOST_ALIKE and len(found) < _BEAM)
     return found
