@@ -13,8 +13,8 @@ _NUMBER = r"(?<![\w.])(0[xX][\da-fA-F]+|\d+)[uUlL]*(?![\w.])"
 _CHAIN = re.compile(rf"{_NUMBER}(?:\s*(?:\*|<<)\s*{_NUMBER})*")
 _SINGLED = re.compile(rf"(?:[=!]=|\bcase)\s*{_NUMBER}|{_NUMBER}\s*[=!]=")
 _CONSTANT = r"\b(?:const|constexpr|enum)\b[^;(){}=]*?[{\s](\w+)\s*=([^;,{}]+)"
-_MULTIPLIES = re.compile(r"\+=[^;]*\*|\*[^;]*\+|\+[^;]*\*|fma|hmul|dp4a")
-_EFFECTS = re.compile(r"\b(printf|assert|__trap)\b")
+_LOOP_HEAD = re.compile(r"\bfor\s*\([^;]*;[^;]*;[^)]*\)")
+_ACCUMULATES = re.compile(r"\+=|fma|hadd|dp4a|atomicAdd|\b(\w+)(?:\[[^;=]*\]|\.\w+)?\s*=(?!=)[^;]*\b\1\b")
 
 
 def _value(expression: str, known: Mapping[str, int]) -> int | None:
@@ -42,8 +42,8 @@ class Code:
 
     @property
     def sums_products(self) -> bool:
-        """Any product of matrices does, and attention too."""
-        return bool(re.search(r"\b(for|while)\b", self.text) and _MULTIPLIES.search(self.text))
+        """Whether it may: it has a loop, and adds to a total. Any product of matrices does, and attention too."""
+        return bool(re.search(r"\b(for|while)\b", self.text) and _ACCUMULATES.search(_LOOP_HEAD.sub("", self.text)))
 
     @property
     def has_exponentials(self) -> bool:
@@ -51,8 +51,7 @@ class Code:
 
     @property
     def side_effect(self) -> str | None:
-        found = _EFFECTS.search(self.text)
-        return f"it calls {found[1]}" if found and found[1] != "assert" else None
+        return next((f"it calls {name}" for name in ("printf", "__trap") if name in self.reach), None)
 
     def _named(self) -> Iterator[tuple[str, int]]:
         known: dict[str, int] = {}

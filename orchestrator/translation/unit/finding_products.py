@@ -127,14 +127,17 @@ def _fit(product: Product, sample: Sample, shares: Array) -> Fit:
 
     sums, result = (read(product.a) * read(product.b)).sum(axis=1), sample.result(product.out.name)
     got, held = read(product.out, result)[:, 0], read(product.out)[:, 0]
+    terms = _terms(product, sample)
+    others = [np.nan_to_num(each, nan=0, posinf=0, neginf=0) for each in (held, *(read(term)[:, 0] for term in terms))]
     if not np.isfinite(sums).all() or np.ptp(sums) <= 1e-6 * np.abs(sums).max():
-        return Fit(product, 0, is_blind=True)
+        is_far = np.abs(got - sums) > 0.75 * np.abs(sums) + sum(map(np.abs, others[1:]))
+        return Fit(product, 0, is_blind=not is_far.all())
+    if np.nan_to_num(np.abs(got)).max() * 2 * sizes["k"] < rms(sums):
+        return Fit(product, 0)
     # An earlier kernel may have left the same product there.
     if abs(likeness(held, sums)) > LIKELY and abs(likeness(got, sums)) > LIKELY:
         return Fit(product, 0, is_blind=True)
     kept = np.isfinite(got) & (got != 0) & (got != held) & (np.abs(got) < 1e4 * np.abs(sums).max())
-    terms = _terms(product, sample)
-    others = [np.nan_to_num(each, nan=0, posinf=0, neginf=0) for each in (held, *(read(term)[:, 0] for term in terms))]
     if kept.sum() < max(len(kept) // 8, len(others) + 6):
         return Fit(product, 0)
     rest = [np.ones(kept.sum()), *(each[kept] for each in others)]

@@ -128,7 +128,7 @@ class Linker:
         plans: dict[object, tuple[float, Link]] = {}
         for tied in (some for count in range(len(peers) + 1) for some in itertools.combinations(peers, count)):
             group = axis + "".join(tied)
-            tying = 0.0 if not tied else 4.0 if len(equal) > len(peers) else 1.0 + (len(tied) < len(peers))
+            tying = 0.0 if not tied else 12.0 if len(equal) > len(peers) else 1.0 + (len(tied) < len(peers))
             for (one, scalars), (other, extents) in itertools.product(self._scalars(group), list(self._extents(group))):
                 key, cost = (group, *sorted((scalars | extents).items())), tying + one + other
                 if (scalars or extents) and cost < plans.get(key, (math.inf,))[0]:
@@ -150,6 +150,9 @@ class Linker:
 
     def find(self, axis: str, left: str) -> None:
         """`left` are the sizes that come later."""
+        keys = next((link for link in self.links if link.sizes == "k"), None)
+        if axis == "q" and keys and self.sizes["q"] <= self.sizes["k"] < 2 * self.sizes["q"]:
+            self.sizes, self.knobs = self._scaled(keys, 2)  # A causal mask may need as many keys as queries.
         tries = min(max(_WORK_FOR_A_SIZE // self.trier.form.resized(self.sizes).work, _FEWEST_TRIES), _MOST_TRIES)
         plans = self._plans(axis, left)
         has_scalar = any(name in self.trier.seen.scalars for link in plans for name in link.powers)
@@ -170,6 +173,8 @@ class Linker:
 def find_links(trier: Trier) -> Linker:
     """A size with no link stays as it was seen."""
     linker, order = Linker(trier, dict(trier.form.sizes), dict(trier.seen.knobs)), "".join(trier.form.fields)
+    # A count of one is seldom a size of the kernel's, so it waits until runs are cheap.
+    order = "".join(sorted(order, key=lambda axis: linker.sizes[axis] == 1))
     for at, axis in enumerate(order):
         is_found = any(axis in link.sizes for link in linker.links)
         if not is_found and (linker.sizes[axis] > 1 or axis in "bg"):

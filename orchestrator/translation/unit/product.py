@@ -65,7 +65,8 @@ class Product:
         m, n, k, count = *(self.sizes[axis] for axis in "mnk"), self.sizes["b"] * self.sizes["h"]
         what = f"{count:,} matrix products" if count > 1 else "a matrix product"
         what = what.replace("matrix", "matrix-vector") if self.is_vector else what
-        return f"{what} of `{self.a.name}` and `{self.b.name}` (M × N × K = {m} × {n} × {k})"
+        operands = " and ".join(dict.fromkeys(f"`{each.name.partition('.')[0]}`" for each in (self.a, self.b)))
+        return f"{what} of {operands} (M × N × K = {m} × {n} × {k})"
 
     def misfit(self, sample: Sample) -> str | None:
         a, b, out = (sample.before[each.name].dtype.name for each in (self.a, self.b, self.out))

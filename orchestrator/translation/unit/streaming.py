@@ -13,6 +13,13 @@ _LEAST_ROW_BYTES = 256
 _BULK = 4  # A tensor counts as streamed if it has at least a quarter of the elements of the largest.
 
 
+def _pitches(accesses: Accesses, seen: Sample) -> list[int]:
+    """The scalars by which a pointer to a row is found."""
+    values = (node.child_by_field_name("value") for node in accesses.nodes if node.type == "init_declarator")
+    lasts = (WORD.findall(text(each))[-1] for each in values if each and accesses.tensor_of(each))
+    return [seen.scalars[name] for name in lasts if name in seen.scalars]
+
+
 def _group(accesses: Accesses, found: list[Access], seen: Sample) -> int | None:
     """The fewest elements that share one value, such as a row's mean or a group's scale."""
     largest = max(data.size for data in seen.before.values())
@@ -21,7 +28,8 @@ def _group(accesses: Accesses, found: list[Access], seen: Sample) -> int | None:
     for loop in (node for node in accesses.nodes if node.type == "for_statement"):
         if re.search(r"\b\w+\s*\+=|\bf?maxf?\s*\(", text(loop.child_by_field_name("body"))):
             bounds = WORD.findall(text(loop.child_by_field_name("condition")))
-            groups += [seen.scalars[name] for name in bounds if name in seen.scalars]
+            own = [seen.scalars[name] for name in bounds if name in seen.scalars]
+            groups += own or _pitches(accesses, seen)
     return min(groups, default=None)
 
 

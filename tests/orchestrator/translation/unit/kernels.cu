@@ -144,6 +144,11 @@ __global__ void packed(const half* qkv, half* out, int length, int heads) {
            token + 1, 0.25f);
 }
 
+// It adds to a total in a loop, and its tensors could be square matrices.
+__global__ void scaled_sum(const float* a, const float* b, float* c, int count) {
+    for (int at = threadIdx.x; at < count; at += blockDim.x) c[at] += a[at] * b[at];
+}
+
 template <typename T>
 T* filled(int count, float value = 1) {
     const std::vector<T> host(count, T(value));
@@ -173,6 +178,7 @@ int main() {
     windowed<<<dim3(2, 2), 16>>>(ones(1024, 1), ones(1024, 1), ones(1024, 1), zeros(1024), 32);
     capped<<<dim3(2, 2), 16>>>(ones(1024, 1), ones(1024, 1), ones(1024, 1), zeros(1024), 32);
     rescaled<<<dim3(2, 2), 16>>>(ones(1024, 1), ones(1024, 1), ones(1024, 1), zeros(1024), 32);
+    scaled_sum<<<1, 32>>>(filled<float>(1024), filled<float>(1024), filled<float>(1024), 1024);
     half* last = zeros(1024);
     packed<<<2, 32>>>(ones(3072, 1), last, 32, 2);
     half seen;

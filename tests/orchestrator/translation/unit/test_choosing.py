@@ -1,33 +1,43 @@
 """What the kernels of one program turn out to be, by running them on the oracle."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from kb.platform import find_platform
+from kernelsrc.findings import Verdict
 from orchestrator.progress import Progress
 from orchestrator.review.request import Review
 from orchestrator.settings import Settings
-from orchestrator.translation.job import Job
+from orchestrator.translation.job import Job, Outcome
 from orchestrator.translation.original import OriginalProgram
-from orchestrator.translation.request import Translation
-from orchestrator.translation.unit.choosing import choose
+from orchestrator.translation.port import Port
+from orchestrator.translation.request import Choices, Translation
+from orchestrator.translation.unit.choosing import choose, on_the_right_unit
 from orchestrator.translation.unit.swapping import limits_of
 from tests.conftest import CACHE, COMPILERS
 from workers.translate.cube.guard import Guard
 from workers.translate.reading import read_program
+from workers.translate.translating import Translated
 
 pytestmark = pytest.mark.xdist_group("choosing a unit")
 SOURCE = Path(__file__).with_name("kernels.cu")
 
 
 @pytest.fixture(scope="module")
-def choice(tmp_path_factory):
+def original(tmp_path_factory):
     root, program = read_program([SOURCE])
     request = Translation(source=Review(path=SOURCE, top=root, platform=find_platform("a5")), files=(SOURCE,))
     settings, scratch = Settings(cache=CACHE, cxx=COMPILERS[0]), tmp_path_factory.mktemp("unit")
     job = Job(None, request, root, program, settings, Progress(quiet=True), scratch)
-    return choose(job, [OriginalProgram(job).run((), capture={each.name for each in program.kernels})])
+    return job, OriginalProgram(job).run((), capture={each.name for each in program.kernels})
+
+
+@pytest.fixture(scope="module")
+def choice(original):
+    job, trace = original
+    return choose(job, [trace])
 
 
 def call_of(choice, kernel):
@@ -96,3 +106,33 @@ def test_a_near_miss_stays_threads_with_a_warning_at_its_line(choice, kernel, wh
     (finding,) = (each for each in choice.findings if each.message.startswith(f"{kernel} "))
     assert (finding.rule, finding.severity) == ("PERFORMANCE", "warning") and why in finding.message
     assert f"void {kernel}(" in SOURCE.read_text().split("\n")[finding.line - 1]
+
+
+def test_a_kernel_that_is_plainly_neither_costs_no_build(original, tmp_path):
+    job, trace = original
+    only = replace(trace, launches=tuple(each for each in trace.launches if each.kernel == "scaled_sum"))
+    choice = choose(replace(job, scratch=tmp_path), [only])
+    assert not (choice.handed or choice.findings or list(tmp_path.iterdir()))
+    assert "faster as SIMD" in choice.notes[0] and "not on a measurement" in choice.notes[1]
+
+
+def test_cube_off_keeps_the_threads_and_says_so(original):
+    job, trace = original
+    job = replace(job, request=job.request.model_copy(update={"choices": Choices(cube=False)}))
+    choice = choose(job, [trace])
+    assert not choice.handed and "cube=off" in choice.findings[0].message
+
+
+@pytest.mark.parametrize(("macs", "route"), [(1 << 30, "template"), (1000, "translate")])
+def test_a_port_whose_cube_stays_idle_is_made_again_without_it(original, choice, macs, route):
+    job, asked = original[0], []
+
+    def port(job):
+        asked.append(bool(job.choice.swaps))
+        written = Port(job.scratch, Translated(job.program, {}, Verdict()), frozenset())
+        return Outcome(written, work=({"cube_macs": macs, "vector_lanes": 0},))
+
+    outcome = on_the_right_unit(job, choice, port)
+    said = " ".join(each.message for part in outcome.parts for each in part.verdict.findings)
+    assert outcome.route == route and asked == [True] + [False] * (route == "translate")
+    assert ("did not reach it" in said) == (route == "translate")
