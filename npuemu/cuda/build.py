@@ -24,6 +24,7 @@ _MOST_TRIES = 8
 
 def _flags(shop: Workshop, contracted: bool, exact: bool) -> list[str]:
     flags = [*FLAGS, *(vector_flags() if contracted else ()), *["-fsanitize=kernel-address"] * exact]
+    flags += ["-ftrivial-auto-var-init=pattern"] * contracted
     # The sanitizer is to call our runtime for each access, and to do nothing else.
     settings = ("asan-instrumentation-with-call-threshold=0", "asan-stack=0", "asan-globals=0") * exact
     if shop.toolchain.compiler.is_clang:
@@ -81,6 +82,7 @@ def build_original(
     original: Original, toolchain: Toolchain, folder: Path, *, contracted: bool = False, exact: bool = False
 ) -> Path:
     """The program, in `folder`. `contracted` fuses the multiply-adds of device code as nvcc does, where the CPU can.
+    It also fills unset variables with a pattern, which shows where a result comes from one.
 
     An `exact` program reports an access that misses its buffer by a single byte, at its line. It is slower.
     """

@@ -9,6 +9,7 @@ from opspec.call import Array
 from opspec.dtypes import is_float, numpy_dtype
 from opspec.precision import STANDARDS, Comparison, Plain, compare, compare_exactly
 
+UNSET = "that the original stores from unset variables"
 SAME = Comparison("exact", "the same bytes")
 # What 32 roundings of fp32 leave of a sum that cancels, as a share of the data's usual size.
 _CANCELLED = 2.0**-19
@@ -55,6 +56,14 @@ def _floats(port: Array, original: Array, again: Again) -> Comparison:
     return compare(port, golden, lambda: replace(spread(), ceiling=0.0), threshold)
 
 
+def _unset(original: Array, other: Array) -> Array:
+    """Where the other run has the pattern that its compiler gives to a variable with no value."""
+    first, second = (np.ascontiguousarray(each).view(f"u{each.itemsize}") for each in (original, other))
+    patterns = [int.from_bytes(bytes([byte]) * other.itemsize) for byte in (0xAA, 0xFE, 0xFF)]
+    found: Array = np.isin(second, np.array(patterns, second.dtype)) & (first != second)
+    return found & is_float(other.dtype.name)
+
+
 def against_the_oracle(port: Array, original: Array, again: Again = lambda: None, *, typed: bool = True) -> Comparison:
     """`again` gives the original's result under another legal schedule, and is called only if it is needed.
 
@@ -74,6 +83,10 @@ def against_the_oracle(port: Array, original: Array, again: Again = lambda: None
             comparison = _floats(port, original, again)
     if comparison.passed or (other := again()) is None or other.tobytes() == original.tobytes():
         return comparison
+    if 0 < (unset := _unset(original, other)).sum() <= unset.size // 4:
+        rest = against_the_oracle(port[~unset], original[~unset], lambda: other[~unset], typed=typed)
+        if rest.passed:
+            return Comparison("bar 2", f"{rest.summary}, but for {unset.sum():,} elements {UNSET}")
     ordered = (np.sort(each.reshape(-1).view(f"u{each.itemsize}")) for each in (port, original, other))
     is_reordered = len({each.tobytes() for each in ordered}) == 1
     return Comparison("bar 1", "the same values, in an order that varies") if is_reordered else comparison

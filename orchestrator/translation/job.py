@@ -22,6 +22,7 @@ from orchestrator.translation.port import Port
 from orchestrator.translation.request import Translation
 from orchestrator.translation.unit.choice import Choice
 from workers.translate.layout import lay_out
+from workers.translate.passes.host import without_leftovers
 from workers.translate.program import Program
 from workers.translate.step import Plan
 from workers.translate.translating import translate
@@ -97,5 +98,7 @@ class Job:
     def write(self, plan: Plan, program: Program | None = None, record: PortedRecord | None = None) -> Port:
         """Translate into the run's bundle. `program` is the original with files of ours added."""
         translated = translate(program or self.program, replace(plan, swaps=self.choice.swaps))
+        if plan.kernels:
+            translated = replace(translated, program=without_leftovers(translated.program))
         port = Port(self.run.bundle.resolve(), translated, frozenset(self.program.files))
         return port.fill(lay_out(translated.program, self.platform, self.name), record)

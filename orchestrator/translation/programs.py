@@ -29,7 +29,9 @@ from workers.translate.step import Plan
 Runs = Sequence[tuple[Arguments, Trace]]
 
 
-def _comparisons(ours: Emulated, trace: Trace, again: Callable[[], Trace]) -> Iterator[tuple[int, str, Comparison]]:
+def _comparisons(
+    ours: Emulated, trace: Trace, again: Callable[[], Trace], *, copies: bool
+) -> Iterator[tuple[int, str, Comparison]]:
     """Each copy to the host, and each buffer that kernels changed."""
 
     def compared(data: bytes, contents: Contents, other: Callable[[], Sequence[Contents]]) -> Comparison:
@@ -42,7 +44,7 @@ def _comparisons(ours: Emulated, trace: Trace, again: Callable[[], Trace]) -> It
         return against_the_oracle(as_array(data, dtype), as_array(expected, dtype), varied, typed=dtype is not None)
 
     stream, at = ours.read_back(), 0
-    for number, each in enumerate(trace.readbacks):
+    for number, each in enumerate(trace.readbacks if copies else ()):
         data = stream[at : (at := at + each.file.stat().st_size)]
         comparison = compared(data, each, lambda number=number: again().readbacks[number : number + 1])  # type: ignore[misc]
         yield each.buffer, f"in copy {number + 1} to the host", comparison
@@ -50,6 +52,11 @@ def _comparisons(ours: Emulated, trace: Trace, again: Callable[[], Trace]) -> It
     for each in (each for each in trace.finals if each.buffer in finals):
         others = lambda each=each: [final for final in again().finals if final.buffer == each.buffer]  # noqa: E731
         yield each.buffer, "at the end", compared(finals[each.buffer], each, others)
+
+
+def _is_managed(job: Job) -> bool:
+    """A5 has no managed memory, so such a port makes copies to the host that the original does not."""
+    return any(job.program.find(r"\bcudaMallocManaged\b"))
 
 
 def _own_check(job: Job, ours: Emulated, trace: Trace) -> tuple[Verdict, bool]:
@@ -71,7 +78,7 @@ def _judge_run(job: Job, original: OriginalProgram, port: Port, ours: Emulated, 
     faults, results = port.located(ours.faults), None
     if not ours.attempt.run.stopped and own.outcome != "blocked":
         again = cache(lambda: original.again(job, arguments, trace))
-        compared = _comparisons(ours, trace, again)
+        compared = _comparisons(ours, trace, again, copies=not _is_managed(job))
         results = [(f"{buffer_name(job, trace, buffer)}, {when},", each) for buffer, when, each in compared]
         if not all(each.passed for _, each in results) and original.draws_new_data(arguments, trace):
             launches = alone.play(job, original, arguments, trace, frozenset(kernels_of(trace)), delivers=False)
@@ -96,7 +103,7 @@ def _with_main(job: Job, original: OriginalProgram, runs: Runs) -> Outcome:
     ran = tuple(dict.fromkeys(kernel for trace in traces for kernel in kernels_of(trace)))
     plan = Plan(job.platform, frozenset(ran) if job.chosen else None, True, shared_bytes(traces), runs[0][0])
     job.progress.stage("write")
-    port = job.write(plan, record=_record(runs))
+    port = job.write(plan, record=None if _is_managed(job) else _record(runs))
     if port.translated.verdict.outcome != "passed":
         return Outcome(port)
     job.progress.stage("run")
@@ -133,7 +140,7 @@ def _only_translated(job: Job, why: Verdict) -> Outcome:
     """Its translation says what has no A5 form, which is then often the cause on the oracle's side too."""
     port = job.write(Plan(job.platform, job.chosen))
     if port.translated.verdict.outcome == "passed":
-        return Outcome(port, (Judged(verdict=why, cut_short=True),))
+        return Outcome(port, (Judged(verdict=why.model_copy(update={"evidence": "static"}), cut_short=True),))
     return Outcome(port)
 
 
@@ -147,9 +154,21 @@ def _not_launched(job: Job, trace: Trace) -> Verdict:
     )
 
 
-def _of_the_original(verdict: Verdict) -> Verdict:
-    findings = (each.model_copy(update={"message": f"In the original: {each.message}"}) for each in verdict.findings)
-    return verdict.model_copy(update={"findings": tuple(findings), "evidence": "static"})
+def _why_alone(job: Job, outcome: Outcome) -> str | None:
+    """What keeps `main` from being ported, or another kernel's fault. Neither need stop the chosen kernel."""
+    verdict = merge([outcome.port.translated.verdict, *(part.verdict for part in outcome.parts)])
+    if any(gap.check == "translation" for gap in verdict.not_checked):
+        return why_not(verdict)
+    needed, functions = job.program.reach(job.chosen or ()), job.program.functions
+    others = {
+        (each.file.name, line): each.name
+        for each in functions
+        if each.space in ("kernel", "device") and each.name not in needed
+        for line in range(each.file.place(each.start).line, each.file.place(each.end).line + 1)
+    }
+    faults = (each for each in verdict.findings if each.severity == "error")
+    found = ((others.get((each.file or "", each.line or 0)), each) for each in faults)
+    return next((f"{its.file}:{its.line}: {name} is blocked by {its.rule}" for name, its in found if name), None)
 
 
 def judge(job: Job) -> Outcome:
@@ -163,9 +182,9 @@ def judge(job: Job) -> Outcome:
         return _only_translated(job, failure.verdict)
     arguments, trace = runs[0]
     if (faults := merge(each.verdict for _, each in runs)).outcome != "passed":
-        return _only_translated(job, _of_the_original(faults))
+        return _only_translated(job, faults)
     if set(wanted).isdisjoint(kernels_of(trace)):
-        return _only_translated(job, _of_the_original(_not_launched(job, trace)))
+        return _only_translated(job, _not_launched(job, trace))
     choice = choose(job, [each for _, each in runs])
     if not job.chosen:
         return on_the_right_unit(job, choice, lambda job: _with_main(job, original, runs))
@@ -173,10 +192,9 @@ def judge(job: Job) -> Outcome:
         why = "".join(f"{place.file}:{place.line} " for place in filter(None, [call.place])) + f"calls {call.name}"
     else:
         outcome = on_the_right_unit(job, choice, lambda job: _with_main(job, original, runs))
-        verdict = merge([outcome.port.translated.verdict, *(part.verdict for part in outcome.parts)])
-        if not any(gap.check == "translation" for gap in verdict.not_checked):
+        if (cause := _why_alone(job, outcome)) is None:
             return outcome
-        why = why_not(verdict)
+        why = cause
     kernels = job.chosen
     outcome = on_the_right_unit(
         job, choice, lambda job: alone.play(job, original, arguments, trace, kernels, delivers=True)

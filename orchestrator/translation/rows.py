@@ -7,7 +7,7 @@ from npuemu.cuda.trace import Trace
 from opspec.precision import Comparison
 from orchestrator.judging import SANITIZER, Judged
 from orchestrator.result import CaseResult
-from orchestrator.translation.comparing import SAME, what_differs
+from orchestrator.translation.comparing import SAME, UNSET, what_differs
 from orchestrator.translation.job import Job
 from orchestrator.translation.replay import parameter_names
 
@@ -40,6 +40,8 @@ def judged_case(
     where = place.model_dump(include={"file", "line"}) if place else {}
     wrong = [(what, each) for what, each in results or () if not each.passed]
     findings = [Finding(rule=Rule.PRECISION, message=what_differs(*each), case=name, **where) for each in wrong[:1]]
+    unset = [f"{what} has {each.summary}" for what, each in results or () if UNSET in each.summary]
+    findings += [Finding(rule=Rule.UNINITIALIZED, severity="warning", message=each, **where) for each in unset[:1]]
     gaps = [NotChecked(check="oracle", reason="the original's kernels change nothing to compare")] * (results == [])
     precision = merge([own_check, Verdict(findings=tuple(findings), not_checked=tuple(gaps))])
     verdict = merge([faults, precision])

@@ -39,7 +39,9 @@ def _judge(job: Job) -> jobs.Outcome:
         name = job.request.source.kernel
         what = f"{name} is no kernel that is compiled, and launches none" if name else "there is no CUDA kernel here"
         reason = f"{what}. If one lies under an #if, give its macro with -D"
-        return jobs.Outcome(job.write(Plan(job.platform), job.program), (unchecked("translation", reason),))
+        return jobs.Outcome(
+            job.write(Plan(job.platform, frozenset(), keeps_main=False)), (unchecked("translation", reason),)
+        )
     try:
         return programs.judge(job) if "main" in job.program.definitions else calls.judge(job)
     except Unavailable as gap:

@@ -96,6 +96,11 @@ class Program:
     @cached_property
     def _roots(self) -> dict[str, Node]:
         spans = {name: [(each.start, each.end) for each in file.directives] for name, file in self.files.items()}
+        # The use of a macro that defines functions has no semicolon, and would hide the functions after it.
+        whole = (each for each in self._declaring if each.file.code[each.start : each.end].rstrip().endswith("}"))
+        names = "|".join(macro.name for macro in whole)
+        for file, use in self.find(rf"(?m)^[ \t]*(?:{names})\s*\(") if names else ():
+            spans[file.name].append((use.start(), min(file.closer(use.end() - 1) + 1, len(file.code))))
         return {name: _parse(blanked(live, spans[name])) for name, live in self._live.items()}
 
     def root(self, file: File) -> Node:
@@ -118,12 +123,15 @@ class Program:
         )
 
     @cached_property
+    def _declaring(self) -> list[MacroBody]:
+        head = re.compile(r"__(global|device)__[^;]*\(")
+        return [macro for macro in self.macros if head.search(macro.file.code, macro.start, macro.end)]
+
+    @cached_property
     def functions(self) -> tuple[Function, ...]:
         """Members too, and those that a macro defines. A lambda is a part of the function around it."""
         roots = [(file, self.root(file), 0) for file in self.files.values()]
-        for macro in self.macros:
-            if re.search(r"__(global|device)__[^;]*\(", macro.file.code[macro.start : macro.end]):
-                roots.append((macro.file, macro.root, macro.start))
+        roots += [(macro.file, macro.root, macro.start) for macro in self._declaring]
         return tuple(each for file, root, first in roots for each in self._functions_in(file, root, first))
 
     def _functions_in(self, file: File, scope: Node, first: int) -> Iterator[Function]:

@@ -51,3 +51,10 @@ def test_integers_among_bytes_of_no_known_type_must_be_exact():
     original = changed(DATA.view(np.int32), 5, 100_000)
     port, theirs = (as_array(each.tobytes(), None) for each in (changed(original, 5, 100_001), original))
     assert not against_the_oracle(port, theirs, typed=False).passed
+
+
+def test_a_little_padding_from_unset_variables_is_left_out_and_a_whole_result_is_not():
+    pattern = np.frombuffer(b"\xfe" * 4, np.float32)[0]
+    for unset, passes in ((slice(-8, None), True), (slice(None), False)):
+        comparison = against_the_oracle(changed(DATA, unset, 5), DATA, lambda at=unset: changed(DATA, at, pattern))
+        assert comparison.passed == passes

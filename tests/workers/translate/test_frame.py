@@ -44,6 +44,7 @@ def test_functions_are_found_in_classes_and_macros_and_through_a_qualifiers_macr
     program = program_of("""#define HD __host__ __device__
 #define KERNEL(T) __global__ void made(T* x) { \\
     x[0] = Box<T>().get(); }
+KERNEL(float)
 template <class T> struct Box { HD T get() { return inner(); } };
 namespace n { static __device__ int inner(); }
 int main() {}
