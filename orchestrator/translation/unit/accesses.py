@@ -121,12 +121,16 @@ class Accesses:
         """Whether its value depends on a tensor's data."""
         return self._reads(node, self._loaded)
 
+    def _is_address(self, node: Node) -> bool:
+        """One that is worked out, here or where its variable is given its value."""
+        return bool(_sides(inner := _inner(node))) or (inner.type == "identifier" and text(inner) in self._values)
+
     def __iter__(self) -> Iterator[Access]:
         for node in self.nodes:
             parent = node.parent
             if node.type == "subscript_expression":
                 parts = node.named_children
-            elif parent and parent.type in ("argument_list", "pointer_expression") and _sides(_inner(node)):
+            elif parent and parent.type in ("argument_list", "pointer_expression") and self._is_address(node):
                 parts = [node]
             else:
                 continue

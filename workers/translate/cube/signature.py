@@ -47,7 +47,7 @@ def _source(function: Function, node: Node) -> str:
 
 def signature_of(program: Program, name: str) -> Signature | str:
     """Or else why no function can stand in for the kernel's launches."""
-    declared = [each for each in program.functions if each.name == name]
+    declared = [each for each in program.functions if each.name == name and each.space == "kernel"]
     defined = [each for each in declared if each.body]
     if not defined or defined[0].file.in_directive(defined[0].end - 1):
         return "a macro defines it"

@@ -34,6 +34,7 @@ def advice(body, width):
         (SUM, 32, "suits SIMT: it works in groups of 32"),
         ("y[i] = x[i] * row_value[i / width];", 32, "suits SIMT: it works in groups of 32"),
         (GATHER, 512, "faster as SIMD: it moves whole rows"),
+        ("const float* at = x + index[i / width] * width + i % width; y[i] = *at;", 512, "it moves whole rows"),
         (GATHER, 8, "suits SIMT: it gathers short rows"),
         ("y[i] = x[index[i]];", 512, "suits SIMT: it reads single elements"),
         ("y[index[i]] = x[i];", 512, "suits SIMT: it scatters"),
