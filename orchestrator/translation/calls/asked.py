@@ -46,6 +46,11 @@ def has_reference(task: Task) -> bool:
     return task.reference is not None or task.contract is None
 
 
+def added_cases(task: Task, seed: int) -> list[Case]:
+    """The user's cases at other sizes, or a built-in operator's own."""
+    return [case for case in task.spec.final_cases(seed, task.cases if task.contract else ()) if case not in task.cases]
+
+
 @dataclass(frozen=True)
 class _Calls:
     """Completing a call may run the oracle, so its outputs are kept."""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from opspec.task import Task
+from orchestrator.judging import Judged
+from orchestrator.translation.calls.excusing import NOT_ON_THE_CUBE
 from orchestrator.translation.calls.original import RunOriginal
 from orchestrator.translation.job import Job, Outcome
 from orchestrator.translation.original import shared_bytes
@@ -32,4 +34,11 @@ def judge_on_the_right_unit(
     traces = [each for each in watch.traces if each.verdict.outcome == "passed" and not each.process.status]
     launches = tuple(launch for each in traces for launch in each.launches)
     choice = choose(job, [replace(each, launches=launches) for each in traces[:1]])
-    return on_the_right_unit(job, choice, lambda job: port(job, original(Watch(job)), shared_bytes(traces)))
+    outcome = on_the_right_unit(job, choice, lambda job: port(job, original(Watch(job)), shared_bytes(traces)))
+    return replace(outcome, parts=tuple(map(_without_the_gates_word, outcome.parts))) if choice.findings else outcome
+
+
+def _without_the_gates_word(judged: Judged) -> Judged:
+    """The choice of a unit says the same, and why."""
+    findings = tuple(each for each in judged.verdict.findings if each.message != NOT_ON_THE_CUBE)
+    return judged.model_copy(update={"verdict": judged.verdict.model_copy(update={"findings": findings})})

@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from opspec.cases import Case, TensorInput
+from opspec.cases import AttributeInput, Case, TensorInput
 from opspec.cutting import checkable
+from opspec.dtypes import is_float
 from opspec.operators import built_in
 from opspec.spec import Contract, ContractInput, ContractOutput, OperatorSpec
 from opspec.task import Task
@@ -98,28 +99,32 @@ def writing(interface: Interface, changed: Collection[str]) -> Interface:
     return replace(interface, contract=interface.contract.model_copy(update={"inputs": tuple(inputs)}))
 
 
-def fits_built_in(overloads: Sequence[Launcher], spec: OperatorSpec, case: Case) -> bool:
-    """Whether the launcher takes all that the case gives, and the operator takes the case."""
+def _adapted(overloads: Sequence[Launcher], spec: OperatorSpec, case: Case) -> Case | None:
+    """A built-in case with the launcher's float dtypes, and without the optional tensors that it does not take."""
+    launcher, options = overloads[0], {each.name: each.default for each in spec.contract.inputs if not each.required}
     # Only its name shows that a parameter is one of the operator's options.
-    options = {each.name for each in spec.contract.inputs if not each.required}
-    pairs = match(overloads[0], [case])[0]
-    pairs = {formal: name for formal, name in pairs.items() if name not in options or pair_names([formal], [name])}
-    defaults = {each.name: each.default for each in spec.contract.inputs}
+    named = pair_names((each.name for each in launcher.formals), options).values()
+    lacked = {name: given for name, given in case.inputs.items() if name in options and name not in named}
+    if any(isinstance(given, AttributeInput) and given.value != options[name] for name, given in lacked.items()):
+        return None
+    inputs = {name: given for name, given in case.inputs.items() if name not in lacked}
+    pairs = match(launcher, [case.model_copy(update={"inputs": inputs})])[0]
+    for formal in launcher.tensors if len(overloads) == 1 else ():
+        given, element = inputs.get(pairs.get(formal.name, "")), formal.type.element or ""
+        if isinstance(given, TensorInput) and is_float(given.dtype) and is_float(element):
+            inputs[pairs[formal.name]] = given.model_copy(update={"dtype": element})
+    case = case.model_copy(update={"inputs": inputs})
     try:
         spec.check(case)
         variant_for(overloads, dtypes_of(case, pairs))
     except InputError:
-        return False
-    left = ((name, given) for name, given in case.inputs.items() if given and name not in pairs.values())
-    return all(
-        not isinstance(given, TensorInput) and getattr(given, "value", None) == defaults.get(name)
-        for name, given in left
-    )
+        return None
+    return case if all(name in pairs.values() for name, given in inputs.items() if given) else None
 
 
-def fits(interface: Interface, task: Task, case: Case) -> bool:
-    """An added case has the form of the user's, unless it is a built-in operator's."""
-    return task.contract is not None or fits_built_in(interface.variants, task.spec, case)
+def adapted(interface: Interface, task: Task, case: Case) -> Case | None:
+    """An added case as the launcher can be given it. Only a built-in operator's has another form than the user's."""
+    return case if task.contract else _adapted(interface.variants, task.spec, case)
 
 
 def as_built_in(program: Program, overloads: Sequence[Launcher], task: Task) -> tuple[Interface, Task] | None:
@@ -129,8 +134,8 @@ def as_built_in(program: Program, overloads: Sequence[Launcher], task: Task) -> 
         return None
     # Few launchers take an empty tensor, and only the user can say that this one must.
     usual = (case for case in spec.practice_cases() if all(all(each.shape) for each in case.tensors().values()))
-    cases = [case for case in task.cases or usual if fits_built_in(overloads, spec, case)]
-    if not cases or len(cases) < len(task.cases):
+    cases = list(filter(None, (_adapted(overloads, spec, case) for case in task.cases or usual)))
+    if not cases or (task.cases and [each.tensors() for each in cases] != [each.tensors() for each in task.cases]):
         return None
     task = task.model_copy(update={"cases": checkable(spec, cases)})
     interface = interface_for(program, overloads, task)[0]

@@ -10,7 +10,7 @@ from opspec.call import Call
 from opspec.task import Task
 
 _AS_THE_ORIGINAL = "As in the original: "
-_NOT_ON_THE_CUBE = "The matrix products run on threads, as in the original, and the cube would be many times faster"
+NOT_ON_THE_CUBE = "The matrix products run on threads, as in the original, and the cube would be many times faster"
 
 
 def as_translated(verdict: Verdict, *, has_atomics: bool = False) -> Verdict:
@@ -19,7 +19,7 @@ def as_translated(verdict: Verdict, *, has_atomics: bool = False) -> Verdict:
     def excused(finding: Finding) -> Finding:
         if finding.severity == "error" and finding.rule == Rule.ARCHITECTURAL_HACK:
             return finding.model_copy(
-                update={"rule": Rule.PERFORMANCE, "severity": "warning", "message": _NOT_ON_THE_CUBE, "card": None}
+                update={"rule": Rule.PERFORMANCE, "severity": "warning", "message": NOT_ON_THE_CUBE, "card": None}
             )
         if finding.severity == "error" and (
             finding.rule == Rule.DELEGATION or (finding.rule == Rule.NONDETERMINISM and has_atomics)
@@ -40,7 +40,7 @@ def as_translated(verdict: Verdict, *, has_atomics: bool = False) -> Verdict:
     return Verdict(evidence=verdict.evidence, findings=tuple(map(excused, findings)), not_checked=tuple(gaps))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Excusing:
     gate: Gate
     rule: Rule

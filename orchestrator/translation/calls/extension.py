@@ -19,7 +19,7 @@ from opspec.task import Task
 from orchestrator.judging import Judged
 from orchestrator.review.entries import can_be_given, choose_entry, contract_of, entries_of, join
 from orchestrator.review.subjects import Subject
-from orchestrator.translation.calls.asked import as_reviewed, asked_task, completed, unjudged_op
+from orchestrator.translation.calls.asked import as_reviewed, asked_task, completed, has_reference, unjudged_op
 from orchestrator.translation.calls.building import build_values
 from orchestrator.translation.calls.choosing_a_unit import judge_on_the_right_unit
 from orchestrator.translation.calls.original import Driven, RunOriginal
@@ -108,18 +108,18 @@ def _original(job: Job, bundle: Bundle) -> Callable[[Watch], RunOriginal]:
 
 
 def _with_what_changes(task: Task, run: RunOriginal, seed: int) -> Task:
-    """A binding often writes a tensor that it takes by value, which declares nothing."""
+    """A binding often writes a tensor that it takes by value. With no reference, only a run shows what it returns."""
     small = sorted(task.cases, key=lambda case: (not case.elements, case.elements))[:_MOST_PROBED]
     changed = {name for case in small for name in run(task.spec.draw(case, seed), False).changed_inputs}
 
     def complete(call: Call) -> Call:
-        arrays = (
-            (name, each) for name, each in call.arguments.items() if name in changed and isinstance(each, np.ndarray)
-        )
-        return replace(
-            call,
-            outputs={name: TensorSpec(dtype=each.dtype.name, shape=each.shape) for name, each in arrays} | call.outputs,
-        )
+        arrays = {name: each for name, each in call.arguments.items() if isinstance(each, np.ndarray)}
+        own = {
+            name: TensorSpec(dtype=arrays[name].dtype.name, shape=arrays[name].shape) for name in changed & {*arrays}
+        }
+        if not has_reference(task):
+            own |= {name: each.chosen for name, each in run(call, False).outputs.items() if each.chosen}
+        return replace(call, outputs=dict(sorted(own.items())) | call.outputs)
 
     return completed(task, complete)
 
@@ -137,13 +137,13 @@ def _judge(job: Job, port: Port) -> Outcome:
     task = _with_what_changes(task, original(Watch(job)), job.request.source.seed)
     first = (kernels or job.program.kernels)[0]
 
-    def fit(case: Case) -> bool:
-        return can_be_given(case, task.spec, bundle.manifest.parameters) or bool(task.contract)
+    def adapt(case: Case) -> Case | None:
+        return case if task.contract or can_be_given(case, task.spec, bundle.manifest.parameters) else None
 
     def judged(job: Job, run: RunOriginal, shared: Mapping[str, int]) -> Outcome:
         port = _write(job, shared)[0]
         written = _task(job, _subject(job, port), entry)[1]
-        return Pairing(job, port, task, written, run, first.file.place(first.start), fit).judge()
+        return Pairing(job, port, task, written, run, first.file.place(first.start), adapt).judge()
 
     outcome = judge_on_the_right_unit(job, task, original, judged)
     unrun = [each.name for each in entries_of(subject) if each.name != entry.name]

@@ -1,6 +1,6 @@
 """Finds, by trials on the oracle, the sizes that a launcher must be given, and what it writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from opspec.call import Call, TensorSpec
 from opspec.cases import AttributeInput, Case
 from opspec.spec import ContractInput
 from opspec.task import Task
-from orchestrator.translation.calls.asked import completed, has_reference
+from orchestrator.translation.calls.asked import added_cases, completed, has_reference
 from orchestrator.translation.calls.contracts import writing
 from orchestrator.translation.calls.interface import Interface, shapes_of
 from orchestrator.translation.calls.launched import Launched, dtype_of
@@ -21,7 +21,8 @@ from orchestrator.translation.rows import why_not
 from portio.errors import InputError, Unavailable
 
 _MOST_TRIALS, _MOST_WITHOUT_A_REFERENCE = 48, 12
-_MOST_GIVEN, _MOST_PROBES, _PROBED_ELEMENTS = 3, 3, 1 << 16
+_MOST_GIVEN, _MOST_PROBES, _PROBED_ELEMENTS = 3, 2, 1 << 16
+_TILE, _ALIGNED_ELEMENTS = 32, 1 << 19
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,13 @@ def typed(interface: Interface, call: Call) -> Call:
     return replace(call, outputs=outputs)
 
 
+def _lengths(case: Case) -> set[int]:
+    return {length for tensor in case.tensors().values() for length in tensor.shape}
+
+
 def _merit(case: Case) -> tuple[bool, int, int]:
     """Small cases whose axes differ tell the most, and the soonest."""
-    lengths = {length for tensor in case.tensors().values() for length in tensor.shape}
+    lengths = _lengths(case)
     return 0 in lengths or case.elements > _PROBED_ELEMENTS, -min(len(lengths - {1}), 4), case.elements
 
 
@@ -58,13 +63,13 @@ def _with_contract(task: Task, interface: Interface) -> Task:
 
 @dataclass(frozen=True)
 class Fitter:
-    """`task` has a contract unless a built-in operator judges it. The launcher can be given the cases that `fits`."""
+    """`task` has a contract unless a built-in operator judges it. `adapt` makes an added case fit."""
 
     launched: Launched
     interface: Interface
     task: Task
     seed: int
-    fits: Callable[[Case], bool]
+    adapt: Callable[[Case], Case | None]
 
     @cached_property
     def _unknown(self) -> list[str]:
@@ -86,9 +91,12 @@ class Fitter:
             return []
         # They are only tried on the original, so they are wanted even where the user has switched them off.
         task = self.task.model_copy(update={"shapes": self.task.shapes.model_copy(update={"edges": True})})
-        added = (case for case in task.spec.final_cases(self.seed, task.cases) if case not in task.cases)
-        small = (case for case in added if not case.is_doubtful and self.fits(case))
-        return [case for case in sorted(small, key=_merit) if not _merit(case)[0]][:_MOST_PROBES]
+        added = sorted((case for case in added_cases(task, self.seed) if not case.is_doubtful), key=_merit)
+        usable = [case for case in map(self.adapt, added) if case and case.elements <= _ALIGNED_ELEMENTS]
+        # An original may take only whole tiles.
+        aligned = [case for case in usable if all(length and length % _TILE == 0 for length in _lengths(case))]
+        widest = sorted(aligned, key=lambda case: -len(_lengths(case)))[:1]
+        return [*[case for case in usable if not _merit(case)[0] and case not in widest][:_MOST_PROBES], *widest]
 
     def _call(self, case: Case) -> Call:
         return self._typed.spec.draw(case, self.seed)
@@ -126,10 +134,14 @@ class Fitter:
 
     def _candidates(self, most: int) -> list[Assignment]:
         """Those that share their sizes with an earlier one cost no trial."""
-        keys: set[object] = set()
-        return [
-            each for each in self._ranked if keys.add(self._key(each, self._given[0])) is None and len(keys) <= most
-        ]
+        keys = [self._key(each, self._given[0]) for each in self._ranked]
+        tried = set(list(dict.fromkeys(keys))[:most])
+        return [each for each, key in zip(self._ranked, keys, strict=True) if key in tried]
+
+    def _are_told_apart(self, assignment: Assignment, cases: Iterable[Case]) -> bool:
+        """Two sizes that are equal in every case that passed could be the wrong way round."""
+        passed = [shapes_of(self._call(case)) for case in cases if self._trial(assignment, case)[2]]
+        return len({tuple(map(each.of, passed)) for each in assignment.extents}) == len(assignment.extents)
 
     def _by_reference(self) -> tuple[Assignment, str]:
         best, most = None, (0, -1)
@@ -150,7 +162,9 @@ class Fitter:
             if most == (len(self._given), len(self._probes)) or len(self._trials) > 2 * _MOST_TRIALS:
                 break
         if best:
-            return best, "With these the original stays in bounds and meets the reference."
+            how = "With these the original stays in bounds and meets the reference."
+            doubt = " Some of them are equal in every case, so check them before you use other shapes."
+            return best, how + doubt * (not self._are_told_apart(best, (*self._given, *self._probes)))
         return (
             self._likeliest(),
             "With no sizes that were tried does the original meet the reference, so these are a guess.",
@@ -189,7 +203,7 @@ class Fitter:
         if not passing:
             return self._likeliest(), False
         results = {tuple(self._trial(each, case)[1].digest() for case in self._given) for each in passing}
-        return passing[0], len(results) == 1
+        return passing[0], len(results) == 1 and self._are_told_apart(passing[0], self._given)
 
     def _as_attributes(self, interface: Interface, task: Task) -> tuple[Interface, Task]:
         names = {formal: interface.names[formal] for formal in interface.sizes}

@@ -13,7 +13,7 @@ from orchestrator.translation.calls.asked import asked_task, unjudged_op
 from orchestrator.translation.calls.bundling import write_launcher_bundle
 from orchestrator.translation.calls.choosing import choose_launcher
 from orchestrator.translation.calls.choosing_a_unit import judge_on_the_right_unit
-from orchestrator.translation.calls.contracts import as_built_in, fits, interface_for
+from orchestrator.translation.calls.contracts import adapted, as_built_in, interface_for
 from orchestrator.translation.calls.fitting import Fitted, Fitter
 from orchestrator.translation.calls.inventing import invent, invented_interface
 from orchestrator.translation.calls.launched import Launched
@@ -53,7 +53,7 @@ def _fit(job: Job, overloads: list[Launcher], task: Task) -> tuple[Launched, Fit
         interface = invented_interface(job.program, overloads)
     launched = Launched.of(job, interface.variants)
     fitted = (
-        Fitter(launched, interface, task, seed, partial(fits, interface, task)).fit()
+        Fitter(launched, interface, task, seed, partial(adapted, interface, task)).fit()
         if task.cases
         else invent(launched, interface, task, seed)
     )
@@ -86,7 +86,7 @@ def judge(job: Job) -> Outcome:
     def judged(job: Job, run: RunOriginal, shared: Mapping[str, int]) -> Outcome:
         port = job.write(replace(plan, shared_bytes=shared))
         bundle = write_launcher_bundle(job, port, interface, fitted.task)
-        return Pairing(job, port, fitted.task, bundle, run, place, partial(fits, interface, fitted.task)).judge()
+        return Pairing(job, port, fitted.task, bundle, run, place, partial(adapted, interface, fitted.task)).judge()
 
     outcome = judge_on_the_right_unit(job, fitted.task, original, judged)
     findings = (

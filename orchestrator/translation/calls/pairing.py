@@ -15,7 +15,7 @@ from opspec.task import Task
 from orchestrator.box_cases import Visit
 from orchestrator.judging import Judge, Judged, Round, joined
 from orchestrator.migration.blame import errors
-from orchestrator.translation.calls.asked import has_reference
+from orchestrator.translation.calls.asked import added_cases, has_reference
 from orchestrator.translation.calls.excusing import Excusing
 from orchestrator.translation.calls.original import RunOriginal
 from orchestrator.translation.calls.precisions import INHERITED, BothPrecisions
@@ -41,7 +41,7 @@ class _PairedJudge(Judge):
 
 @dataclass(frozen=True)
 class Pairing:
-    """A finding with no line is put at `place`. Only the added shapes that `fit` are run."""
+    """A finding with no line is put at `place`. `adapt` gives an added case as the source takes it, if it does."""
 
     job: Job
     port: Port
@@ -49,7 +49,7 @@ class Pairing:
     bundle: Bundle
     run_original: RunOriginal
     place: Place
-    fit: Callable[[Case], bool] = lambda _: True
+    adapt: Callable[[Case], Case | None]
 
     def _originals(self, judge: _PairedJudge, round_: Round) -> None:
         def run(case: Case) -> Observation:
@@ -129,8 +129,7 @@ class Pairing:
         self._originals(judge, rounds[0])
         parts = [Judged(verdict=warnings), self._round(judge, rounds[0])]
         if parts[-1].verdict.outcome == "passed" and has_reference(task) and task.shapes.edges:
-            added = (case for case in task.spec.final_cases(seed, task.cases) if case not in task.cases)
-            due = Round(phase="added", cases=tuple(filter(self.fit, added)), seed=seed)
+            due = Round(phase="added", cases=tuple(filter(None, map(self.adapt, added_cases(task, seed)))), seed=seed)
             self._originals(judge, due)
             kept, left_out = self._in_the_contract(judge, due)
             rounds.append(kept)

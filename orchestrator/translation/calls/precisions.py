@@ -24,14 +24,15 @@ INHERITED = "The original has this fault too: "
 
 
 def _array(call: Call, observation: Observation, name: str) -> Array | None:
-    output = observation.outputs.get(name)
-    tensor, data = output and (output.chosen or call.outputs.get(name)), output and output.read()
+    if (output := observation.outputs.get(name)) is None:
+        return None
+    tensor, data = output.chosen or call.outputs.get(name), output.read()
     if tensor is None or data is None or len(data) != math.prod(tensor.shape) * numpy_dtype(tensor.dtype).itemsize:
         return None
     return np.frombuffer(data, numpy_dtype(tensor.dtype)).reshape(tensor.shape)
 
 
-@dataclass(frozen=True)
+@dataclass
 class BothPrecisions:
     """The reference decides for the outputs that it gives, and the original for the rest."""
 

@@ -139,7 +139,7 @@ def _formals(program: Program, function: Function, own: frozenset[str]) -> Itera
 
 
 def _scopes(function: Function) -> list[str]:
-    scopes, node = [], function.node.parent
+    scopes, node = list[str](), function.node.parent
     while node:
         if node.type.endswith("_specifier"):
             raise NotCallable("it is a member of a class")
