@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
-from kernelsrc.findings import Verdict, merge, optional
+from kernelsrc.findings import Verdict, optional
 from orchestrator.judging import Judged
 from orchestrator.migration.handing_on import PARTLY_PORTED
 from orchestrator.modelling import account, limits_of
@@ -25,13 +25,9 @@ from workers.translate.translating import CHECK
 Judging = Callable[[Job], Outcome]
 
 
-def _verdict(outcome: Outcome) -> Verdict:
-    return merge([outcome.port.translated.verdict, *(part.verdict for part in outcome.parts)])
-
-
 def needs_a_model(job: Job, outcome: Outcome) -> bool:
     """Whether one is configured, and what is wrong lies in the translation. The user's own faults stay theirs."""
-    is_unfinished = any(gap.check == CHECK and gap.required for gap in _verdict(outcome).not_checked)
+    is_unfinished = any(gap.check == CHECK and gap.required for gap in outcome.verdict.not_checked)
     return bool(is_unfinished and job.program.kernels and job.run.request().model and not job.request.only)
 
 
@@ -56,7 +52,7 @@ def hand_on(job: Job) -> bool:
 def _judged(job: Job, program: Program, judge: Judging) -> Outcome:
     """Where the oracle cannot run the original, it runs the model's CUDA, and is then no judge of that."""
     outcome = judge(replace(job, program=program))
-    if not any(gap.check == "oracle" and gap.required for gap in _verdict(outcome).not_checked):
+    if not any(gap.check == "oracle" and gap.required for gap in outcome.verdict.not_checked):
         return outcome
     root = job.folder()
     for name, file in program.files.items():
@@ -65,7 +61,7 @@ def _judged(job: Job, program: Program, judge: Judging) -> Outcome:
     outcome = judge(replace(job, program=program, root=root, request=request))
     met = tuple(each for each in outcome.compared_with if each != ORACLE)
     gaps = [Judged(verdict=optional({"oracle": "it cannot run the original, so it ran the model's CUDA in its place"}))]
-    if _verdict(outcome).outcome == "passed" and not {OWN_CHECK, REFERENCE} & set(met):
+    if outcome.verdict.outcome == "passed" and not {OWN_CHECK, REFERENCE} & set(met):
         gaps = [unchecked("results", "the oracle cannot run the original, and nothing else judges the model's code")]
     return replace(outcome, compared_with=met, parts=(*outcome.parts, *gaps))
 
@@ -85,10 +81,10 @@ def rework(job: Job, outcome: Outcome, judge: Judging, purse: Purse | None) -> t
             _judged(replace(job, request=job.request.model_copy(update={"source": source})), program, judge)
         )
         job.progress.stage("reworker")
-        return _verdict(outcomes[-1])
+        return outcomes[-1].verdict
 
     job.progress.stage("reworker")
-    reworker, has_failed = Reworker(job.program, _verdict(outcome), trial, limits.rounds), False
+    reworker, has_failed = Reworker(job.program, outcome.verdict, trial, limits.rounds), False
     with closing(Client(model, limits, Transcript(job.run.folder), job.progress.tell, purse)) as client:
         try:
             stopped = reworker.work(client, job.platform, job.request.source.kernel)

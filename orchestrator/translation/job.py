@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from kb.platform import Platform
 from kernelsrc.bundle import as_identifier
-from kernelsrc.findings import NotChecked, Verdict
+from kernelsrc.findings import NotChecked, Verdict, merge
 from kernelsrc.ported import PortedRecord
 from npubox.emulator import EmulatorBox
 from npuemu.program import Record
@@ -53,6 +53,10 @@ class Outcome:
     on_box: OnBox | None = None
     route: str = "translate"
     work: tuple[Record, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        return merge([self.port.translated.verdict, *(part.verdict for part in self.parts)])
 
 
 @dataclass(frozen=True)

@@ -156,7 +156,7 @@ def _not_launched(job: Job, trace: Trace) -> Verdict:
 
 def _why_alone(job: Job, outcome: Outcome) -> str | None:
     """What keeps `main` from being ported, or another kernel's fault. Neither need stop the chosen kernel."""
-    verdict = merge([outcome.port.translated.verdict, *(part.verdict for part in outcome.parts)])
+    verdict = outcome.verdict
     if any(gap.check == "translation" for gap in verdict.not_checked):
         return why_not(verdict)
     needed, functions = job.program.reach(job.chosen or ()), job.program.functions

@@ -19,7 +19,8 @@ def _command(request: Translation) -> str:
         words += [flag, value] if value else []
     for flag, path in (("--reference", asked.reference), ("--cases", asked.cases)):
         words += [flag, path.name] if path else []
-    words += ["--no-edge-shapes"] * (not asked.edges) + ["--set", "cube=off"] * (not request.choices.cube)
+    words += ["--no-edge-shapes"] * (not asked.edges)
+    words += [word for name, is_on in request.choices if not is_on for word in ("--set", f"{name}=off")]
     words += [word for name, value in asked.defines.items() for word in ("-D", f"{name}={value}")]
     return " ".join(shlex.join([*words, *["--"] * bool(request.arguments), *request.arguments]).split())
 

@@ -8,9 +8,13 @@ from orchestrator.review.request import Review
 
 
 class Choices(BaseModel, frozen=True, extra="forbid"):
-    """What `--set` decides. With `cube`, a product or attention that a template fits goes to the cube."""
+    """What `--set` decides. With `cube`, a product or attention that a template fits goes to the cube.
+
+    With `barriers`, a race in the original is mended where a barrier does that.
+    """
 
     cube: bool = True
+    barriers: bool = True
 
 
 class Translation(BaseModel, frozen=True):

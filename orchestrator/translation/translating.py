@@ -19,6 +19,7 @@ from orchestrator.translation import job as jobs
 from orchestrator.translation.calls.excusing import as_translated
 from orchestrator.translation.continuing import hand_on, needs_a_model, rework
 from orchestrator.translation.job import REFERENCE, Job, unchecked
+from orchestrator.translation.mending import mended
 from orchestrator.translation.report import render_report
 from orchestrator.translation.request import Translation
 from portio.errors import InputError, Unavailable
@@ -135,7 +136,7 @@ def port_cuda(
     root, program = read_program(request.files, request.source.include, request.source.defines)
     with tempfile.TemporaryDirectory(dir=run.folder, ignore_cleanup_errors=True) as scratch:
         job = Job(run, request, root, program, settings, progress, Path(scratch).resolve(), site)
-        outcome, model = _judge(job), None
+        outcome, model = mended(job, _judge(job), _judge), None
         if needs_a_model(job, outcome):
             if hand_on(job):
                 return None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from kernelsrc.findings import Finding, NotChecked, Place, Rule, Verdict, merge
+from kernelsrc.findings import Finding, NotChecked, Place, Rule, Verdict
 from npuemu.cuda.trace import Buffer, Launch, Trace
 from opspec.spec import CUBE_BLOCK
 from orchestrator.judging import Judged
@@ -150,7 +150,7 @@ def choose(job: Job, traces: Sequence[Trace]) -> Choice:
 
 
 def _shortfall(choice: Choice, outcome: Outcome) -> str | None:
-    verdict = merge([outcome.port.translated.verdict, *(part.verdict for part in outcome.parts)])
+    verdict = outcome.verdict
     if verdict.outcome != "passed":
         return f"the port with it did not pass: {why_not(verdict)}"
     macs, lanes = (sum(record[name] for record in outcome.work) for name in ("cube_macs", "vector_lanes"))

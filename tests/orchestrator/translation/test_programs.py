@@ -134,3 +134,19 @@ def test_a_folder_of_several_programs_asks_for_one(port):
         shutil.copy(source, port.folder)
     ended = port("run", "--source", ".")
     assert ended.status == 2 and "layer.cu, softmax.cu" in ended.err
+
+
+def test_a_race_that_a_gpu_gets_away_with_is_mended_by_a_barrier_unless_that_is_ruled_out(port):
+    racing = """__shared__ float first[kThreads];
+    first[threadIdx.x] = x[0];
+    const float same = first[kThreads - 1 - threadIdx.x];
+    float largest = same, sum = 0.0f;
+    for (int at = 0"""
+    source = edited(
+        port, ("float largest = -INFINITY, sum = 0.0f;\n    for (int at = 0", racing), ("rows = 130", "rows = 128")
+    )
+    asked = ("run", "--source", source, "--kernel", "softmax_by_thread", "--json")
+    assert {each["rule"] for each in errors(port(*asked, "--set", "barriers=off").json)} & {"RACE"}
+    result = port(*asked).json
+    (warning,) = (each for each in result["findings"] if each["rule"] == "RACE")
+    assert result["verdict"] == "passed" and warning["line"] == line_with(source, "const float same")
