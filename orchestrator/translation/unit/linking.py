@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from orchestrator.translation.unit.attention import Attention
 from orchestrator.translation.unit.sample import BLOCK, GRID
+from orchestrator.translation.unit.shrinking import shrunk
 from orchestrator.translation.unit.trying import Trier
 
 COUNTS = "bgr"  # Sizes that count whole problems.
@@ -172,7 +173,7 @@ class Linker:
 
 def find_links(trier: Trier) -> Linker:
     """A size with no link stays as it was seen."""
-    linker, order = Linker(trier, dict(trier.form.sizes), dict(trier.seen.knobs)), "".join(trier.form.fields)
+    linker, order = Linker(trier, *shrunk(trier)), "".join(trier.form.fields)
     # A count of one is seldom a size of the kernel's, so it waits until runs are cheap.
     order = "".join(sorted(order, key=lambda axis: linker.sizes[axis] == 1))
     for at, axis in enumerate(order):
