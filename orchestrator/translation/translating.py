@@ -59,7 +59,7 @@ def _read(job: Job, outcome: jobs.Outcome) -> Judged:
     excused = {each.rule.value for each in read.verdict.findings} - {
         each.rule.value for each in verdict.findings if each.severity == "error"
     }
-    gates = {name: "passed" if name in excused and its == "blocked" else its for name, its in read.gates.items()}
+    gates = {name: "unchecked" if name in excused and its == "blocked" else its for name, its in read.gates.items()}
     return Judged(verdict=outcome.port.located(verdict), gates=gates)
 
 

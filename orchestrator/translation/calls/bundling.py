@@ -26,6 +26,7 @@ from workers.translate.layout import FOLDER, ported_name, support_for
 
 _ACL_NAMES = {"float32": "ACL_FLOAT", "bfloat16": "ACL_BF16", "float64": "ACL_DOUBLE"}
 _MOST_CALLS = 8
+_CANN = "9.1.0"  # As for any port from CUDA.
 
 
 def _spelled(base: str) -> str:
@@ -165,19 +166,19 @@ def write_launcher_bundle(job: Job, port: Port, interface: Interface, task: Task
     calls = [task.spec.draw(case, seed) for case in cases]
     scaffold = Scaffold(name, job.platform, interface.contract, _allocations(interface, calls), _sample(task, calls))
     made = scaffold.around([])
+    manifest = made.manifest.model_copy(update={"cann": _CANN})
     source = ported_name(source_with(job.program, interface.launcher.function.file.name))
     entry, values = f"op_host/{name}_entry.asc", build_values(job, port)
     ranked = {extent.tensor for extent in interface.sizes.values() if not extent.suits_any_rank}
     by_rank = {tuple(len(each.shape) for each in case.tensors().values()): case for case in task.cases}
     shapes = [shapes_of(task.spec.draw(case, seed)) for case in by_rank.values()] if ranked else []
     ranks = {tensor: sorted({len(each[tensor]) for each in shapes}) for tensor in sorted(ranked)}
-    about = {"name": name, "manifest": made.manifest, "source": source}
+    about = {"name": name, "manifest": manifest, "source": source}
     values["sources"] = [entry, *(each for each in map(ported_name, job.program.sources) if each != source)]
     files = made.files | {
+        f"include/{name}.h": render("entry.h.j2", manifest=manifest),
         entry: _entry(interface, ranks=ranks, **about),
-        "CMakeLists.txt": render(
-            "launcher.cmake.j2", target=made.manifest.library, tests=made.manifest.tests, **values
-        ),
+        "CMakeLists.txt": render("launcher.cmake.j2", target=manifest.library, tests=manifest.tests, **values),
         "README.md": render(
             "README.md.j2", launcher=interface.launcher, contract=interface.contract, platform=job.platform, **about
         ),
@@ -185,4 +186,4 @@ def write_launcher_bundle(job: Job, port: Port, interface: Interface, task: Task
     support = support_for([*port.translated.program.files.values(), File.of(entry, files[entry])], job.platform)
     files |= {f"{FOLDER}/{header}": text for header, text in support.items()}
     (port.root / PORTED).unlink(missing_ok=True)
-    return write_bundle(port.root, made.manifest, files)
+    return write_bundle(port.root, manifest, files)

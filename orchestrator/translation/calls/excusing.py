@@ -45,6 +45,7 @@ class Excusing:
     gate: Gate
     rule: Rule
     requirement: str = ""
+    has_excused: bool = False
 
     def inspect(self, task: Task, bundle: Bundle) -> Verdict | None:
         return None
@@ -52,4 +53,6 @@ class Excusing:
     def judge(self, task: Task, call: Call, observation: Observation) -> Judgement:
         judgement = self.gate.judge(task, call, observation)
         has_atomics = bool(observation.work and observation.work.atomic_bytes)
-        return judgement.model_copy(update={"verdict": as_translated(judgement.verdict, has_atomics=has_atomics)})
+        verdict = as_translated(judgement.verdict, has_atomics=has_atomics)
+        self.has_excused = judgement.verdict.outcome != verdict.outcome
+        return judgement.model_copy(update={"verdict": verdict})

@@ -36,7 +36,11 @@ class _PairedJudge(Judge):
         self.work.extend(each.model_dump() for each in filter(None, [observation.work]))
         both = BothPrecisions(self.originals[case.name], self.run_original)
         own: list[Gate] = [both if gate.rule == Rule.PRECISION else Excusing(gate, gate.rule) for gate in gates]
-        return super().weigh(case, observation, round_, own)
+        judged = super().weigh(case, observation, round_, own)
+        # A gate whose fault is only excused has not passed.
+        excused = {gate.rule.value: "unchecked" for gate in own if isinstance(gate, Excusing) and gate.has_excused}
+        (row,) = judged.cases
+        return judged.model_copy(update={"cases": (row.model_copy(update={"gates": row.gates | excused}),)})
 
 
 @dataclass(frozen=True)

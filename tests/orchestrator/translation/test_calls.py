@@ -49,6 +49,7 @@ def test_sizes_are_told_apart_though_the_case_is_square(port):
     assert result["verdict"] == "passed"
     assert "`k = b.shape[-1]`, `m = prod(a.shape[:-1])`, `n = a.shape[-1]`" in notes(result)
     assert [(each["rule"], each["severity"]) for each in result["findings"]] == [("PERFORMANCE", "warning")]
+    assert result["gates"]["ARCHITECTURAL_HACK"] == "unchecked"
 
 
 def test_atomics_an_output_that_is_added_to_and_shapes_that_the_original_fails(port):
