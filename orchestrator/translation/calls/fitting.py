@@ -1,5 +1,6 @@
 """Finds, by trials on the oracle, the sizes that a launcher must be given, and what it writes."""
 
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -107,7 +108,13 @@ class Fitter:
         # Every case must have the tensor that a size is read from.
         absent = {each.name for each in self.interface.contract.inputs if not each.required}
         samples = [{name: shape for name, shape in shapes_of(call).items() if name not in absent} for call in calls]
-        return assignments(self._unknown, samples, [each for each in calls[0].arguments.values() if type(each) is int])
+        return assignments(
+            self._unknown, samples, [each for each in calls[0].arguments.values() if type(each) is int], self._outputs
+        )
+
+    @property
+    def _outputs(self) -> set[str]:
+        return {each.name for each in self.interface.contract.outputs}
 
     def _with(self, assignment: Assignment) -> Interface:
         return replace(self.interface, sizes=dict(zip(self._unknown, assignment.extents, strict=True)))
@@ -123,8 +130,9 @@ class Fitter:
         """The run, and whether it stayed in bounds and met the reference."""
         if (key := self._key(assignment, case)) not in self._trials:
             call = self._call(case)
+            started = time.monotonic()
             roomy, seen = self.launched.with_room(self._with(assignment), call)
-            if seen.verdict.outcome == "unchecked":
+            if not seen.finished and time.monotonic() - started > self.launched.driven.job.settings.timeout:
                 raise Unavailable("oracle", why_not(seen.verdict))
             is_right = seen.finished
             if is_right and has_reference(self.task):
@@ -173,7 +181,11 @@ class Fitter:
     def _likeliest(self) -> Assignment:
         """Where trials fail, the original may be at fault. The gates then say how, if the sizes are plain to see."""
         first, name = self._ranked[0] if self._ranked else None, self.interface.launcher.qualified
-        is_plain = first and first.explains == len(shapes_of(self._call(self._given[0])))
+        # Wrong sizes may lead to what the oracle cannot judge, so only now does that end the search.
+        if first and (verdict := self._trial(first, self._given[0])[1].verdict).outcome == "unchecked":
+            advice = f". If the sizes are at fault, give {', '.join(self._unknown)} as attributes" * bool(self._unknown)
+            raise Unavailable("oracle", why_not(verdict) + advice)
+        is_plain = first and first.explains >= len(shapes_of(self._call(self._given[0])).keys() - self._outputs)
         if first and (
             not self._unknown
             or (is_plain and len({*first.extents}) == len(first.extents) and (first.named or len(first.extents) == 1))

@@ -27,7 +27,9 @@ _SIZES = {
     "equal": ((1024,), (64, 64), (32, 32, 32), (8, 8, 8, 8)),
 }
 _SMALL = re.compile(r"stride\w*|pad\w*|dilation\w*|groups?|axis|mode|kernel_?(num|id)|version|offset", re.IGNORECASE)
-_WINDOW = re.compile(r"(kernel|filter|window|pool|mask)_?(size|width|[hw])|k[hw]|ksize|radius|top_?k", re.IGNORECASE)
+_WINDOW = re.compile(
+    r"(kernel|filter|window|pool|mask)_?(size|width|height|rows|cols|[hw])|k[hw]|ksize|radius|top_?k", re.IGNORECASE
+)
 _GROWTHS, _MOST_ELEMENTS = (1, 4, 32), 1 << 21
 _ADVICE = "Give --cases, with each tensor's shape and the launcher's other arguments as attributes"
 NOTE = (

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -50,7 +50,7 @@ class Extent:
 
 @dataclass(frozen=True)
 class Assignment:
-    """It `explains` a tensor whose length is a product of the sizes. `named` counts the sizes whose names say so."""
+    """It `explains` an input whose length is a product of the sizes. `named` counts the sizes whose names say so."""
 
     extents: tuple[Extent, ...] = ()
     explains: int = 0
@@ -60,6 +60,8 @@ class Assignment:
 
 def _hint(name: str, extent: Extent, is_alone: bool) -> int:
     word, run = re.sub(r"_|\d", "", name).lower(), (extent.start, extent.stop)
+    if (rest := word.removeprefix(extent.tensor.replace("_", "").lower())) != word and len(rest) > 2:
+        return _hint(rest, extent, True) + 1  # As `kernel_rows` does, it names its tensor.
     if is_alone and _ALL.fullmatch(word):
         return run == _WHOLE
     if _OUTER.fullmatch(word):
@@ -105,9 +107,13 @@ def _merit(extent: Extent, earlier: Sequence[Extent], samples: Sequence[Shapes])
     return 2 * follows + (len(axes) == 1) - 2 * repeats - 2 * overlaps - (extent.of(shapes) == 1)
 
 
-def assignments(names: Sequence[str], samples: Sequence[Shapes], known: Sequence[int] = ()) -> list[Assignment]:
+def assignments(
+    names: Sequence[str], samples: Sequence[Shapes], known: Sequence[int] = (), outputs: Collection[str] = ()
+) -> list[Assignment]:
     """They are ranked on the first sample. `known` are the integers that its case gives."""
     shapes, found, is_alone = samples[0], [Assignment()], len(names) == 1
+    # An output's length may be no product of the sizes, as after a convolution.
+    inputs = {name: shape for name, shape in shapes.items() if name not in outputs} or shapes
     for name in names:
         grown = []
         for extent in _choices(name, samples, is_alone):
@@ -116,9 +122,17 @@ def assignments(names: Sequence[str], samples: Sequence[Shapes], known: Sequence
             for so_far in found:
                 extents, merit = (*so_far.extents, extent), so_far.merit + _merit(extent, so_far.extents, samples)
                 values = tuple(each.of(shapes) for each in extents)
-                explains = _explained([*values, *known], shapes)
+                explains = _explained([*values, *known], inputs)
                 grown.append(
-                    (values, Assignment(extents, explains, so_far.named + (hint > 0), merit + 3 * hint + 2 * covers))
+                    (
+                        values,
+                        Assignment(
+                            extents,
+                            explains,
+                            so_far.named + (hint > 0),
+                            merit + 3 * hint + 2 * covers - (extent.tensor in outputs),
+                        ),
+                    )
                 )
         found, seen = [], Counter[tuple[int, ...]]()
         for values, each in sorted(grown, key=lambda pair: -pair[1].merit - 6 * pair[1].explains):

@@ -83,6 +83,12 @@ def test_the_likeliest_sizes(names, sizes):
     assert [each.of(shapes) for each in assignments(names.split(), [shapes])[0].extents] == sizes
 
 
+def test_sizes_come_from_the_inputs_where_the_output_has_other_lengths():
+    shapes = {"image": (20, 30), "taps": (3, 5), "out": (18, 26)}
+    best = assignments(["taps_cols", "taps_rows", "h", "w"], [shapes], outputs={"out"})[0]
+    assert [each.of(shapes) for each in best.extents] == [5, 3, 20, 30]
+
+
 @pytest.mark.parametrize(("ours", "outcome"), [([1, 2], "passed"), ([1, 2.01], "blocked"), ([1], "blocked")])
 def test_with_no_reference_the_original_decides(tmp_path, ours, outcome):
     def seen(name, values):
