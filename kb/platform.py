@@ -5,9 +5,12 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from portio.errors import InputError, unknown_name
+
+# The timing model's constants, alone or in a table for one unit. No build depends on them, so no `repr` shows them.
+Timing = dict[str, float | dict[str, float]]
 
 
 class Memory(BaseModel, frozen=True):
@@ -43,6 +46,7 @@ class Platform(Soc, frozen=True):
     memories: dict[str, Memory]
     cube_macs: dict[str, int] = {}
     simt: Simt | None = None
+    timing: Timing = Field(default={}, repr=False)
 
 
 class Profile(BaseModel, frozen=True):
@@ -56,6 +60,7 @@ class Profile(BaseModel, frozen=True):
     memories: dict[str, Memory]
     cube_macs: dict[str, int] = {}
     simt: Simt | None = None
+    timing: Timing = Field(default={}, repr=False)
     socs: dict[str, Soc]
 
     def spellings(self) -> list[str]:
@@ -93,4 +98,5 @@ def find_platform(target: str, soc: str | None = None) -> Platform:
         memories=profile.memories,
         cube_macs=profile.cube_macs,
         simt=profile.simt,
+        timing=profile.timing,
     )
