@@ -108,7 +108,8 @@ class UserFamily:
             raise self._fault((*place, "default"), f"{default}: {error.errors()[0]['msg'].lower()}") from error
         if given.choices and given.default not in given.choices:
             raise self._fault((*place, "default"), f"{default}, which is not among its choices")
-        return kind, Field(given.default, description=given.description, **limits)
+        listed: dict[str, Any] = {"enum": list(given.choices)} if given.choices else {}
+        return kind, Field(given.default, description=given.description, json_schema_extra=listed, **limits)
 
     def _need(self, memory: str, platform: Platform, parameters: BaseModel) -> int:
         place = ("needs", memory)

@@ -37,8 +37,8 @@ class KernelTime(BaseModel, frozen=True):
     """One launch. `busy` has each pipe's share of the time, by unit, on the core of that unit that ends last.
 
     `gm_bytes` are all that cores moved, and `hbm_bytes` those that L2 did not serve. `touched_bytes` counts each byte
-    that was read, and each that was written, once. `cube_macs` is by the operands' dtype. `spans` are those of the first
-    cores, from the start and from the middle. `extrapolated` says what was not followed to its end, if anything.
+    that was read, and each that was written, once. `cube_macs` is by the operands' dtype. `spans` are the first
+    cores', from the start and from the middle. `extrapolated` says what was not followed to its end, if anything.
     """
 
     name: str

@@ -17,6 +17,7 @@ from workers.translate.program import WORD, Program
 
 FOLDER = "op_kernel/arch35"
 SUPPORT, UMBRELLA = "a5_port", "a5_port/a5_port.h"
+_CMAKES_OWN = ("all", "clean", "help", "install", "test", "package", "edit_cache", "rebuild_cache")
 _HERE = Path(__file__).parent
 _PROVIDES = re.compile(r"^// Provides: (.*)", re.MULTILINE)
 _INCLUDES = re.compile(rf'^#include "(?:{SUPPORT}/)?(\w+\.h)"', re.MULTILINE)
@@ -67,7 +68,7 @@ def lay_out(program: Program, platform: Platform, name: str) -> dict[str, str]:
     files |= {name: text for call in calls for name, text in library_for(call, platform).items()}
     files["CMakeLists.txt"] = _render(
         "CMakeLists.txt.j2",
-        name=as_identifier(name),
+        name=as_identifier(name) + "_a5" * (name.lower() in _CMAKES_OWN),
         libraries=targets_in(program.files.values()),
         has_main="main" in program.definitions,
         sources=[ported_name(source) for source in program.sources],
