@@ -108,11 +108,18 @@ struct Operand {
     uint8_t* data = nullptr;
     uint8_t* begin = nullptr;  // The tensor that `data` was derived from, where that is known.
     uint8_t* end = nullptr;
-    uint32_t alignment = 0;  // Zero asks for the memory's usual alignment.
+    uint32_t alignment = 0;                              // Zero asks for the memory's usual alignment.
+    bool reads_past_l2 = false, writes_past_l2 = false;  // Hints, which change only the modelled time.
 
-    Operand aligned_to(uint32_t bytes) const { return {data, begin, end, bytes}; }
+    Operand aligned_to(uint32_t bytes) const { return {data, begin, end, bytes, reads_past_l2, writes_past_l2}; }
     // A later part of the same operand, of which the hardware asks no alignment.
-    Operand operator+(int64_t bytes) const { return {data + bytes, begin, end, 1}; }
+    Operand operator+(int64_t bytes) const { return {data + bytes, begin, end, 1, reads_past_l2, writes_past_l2}; }
+    // `hint` is an instruction's field for L2. From 4 up, the copy takes no room there.
+    template <typename Hint>
+    Operand with_hint(Hint hint) const {
+        const bool past = static_cast<int>(hint) >= 4;
+        return {data, begin, end, alignment, past, past};
+    }
     Space space() const { return space_of(begin ? begin : data); }
 };
 

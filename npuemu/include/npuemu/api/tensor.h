@@ -181,7 +181,10 @@ public:
 
     // L2 is coherent, so a hint changes only the speed.
     template <CacheRwMode rwMode = CacheRwMode::RW>
-    void SetL2CacheHint(CacheMode) {}
+    void SetL2CacheHint(CacheMode mode) {
+        if (rwMode != CacheRwMode::WRITE) operand_.reads_past_l2 = mode == CacheMode::CACHE_MODE_DISABLE;
+        if (rwMode != CacheRwMode::READ) operand_.writes_past_l2 = mode == CacheMode::CACHE_MODE_DISABLE;
+    }
 
     const PrimType* GetPhyAddr() const { return GetPhyAddr(0); }
     PrimType* GetPhyAddr(const uint64_t offset) const {

@@ -75,22 +75,23 @@ inline void set_pad_val_outtoub(uint64_t bits) { set_mov_pad_val(bits); }
 // Strides run from start to start, in bytes. One in UB that equals the length packs the bursts together.
 template <typename T>
 void copy_gm_to_ubuf_align_v2(T* dst, const T* src, uint8_t, uint32_t count, uint32_t bytes, uint8_t left,
-                              uint8_t right, bool pads, uint8_t /* L2 hint */, uint64_t src_stride,
-                              uint32_t dst_stride) {
+                              uint8_t right, bool pads, uint8_t hint, uint64_t src_stride, uint32_t dst_stride) {
     Call call("copy_gm_to_ubuf_align_v2");
     const raw::PadBits& padding = core_state<raw::PadBits>();
     const bool packed = dst_stride == bytes && left + right == 0;
     const int64_t gap = packed ? 0 : raw::blocks_between(count, bytes + (left + right) * sizeof(T), dst_stride);
-    load_padded(raw::in_ub(dst), raw::in_gm(src), sizeof(T), {count, bytes, int64_t(src_stride - bytes), gap},
-                {pads && padding.is_set, left, right, padding.bits}, packed);
+    load_padded(raw::in_ub(dst), raw::in_gm(src).with_hint(hint), sizeof(T),
+                {count, bytes, int64_t(src_stride - bytes), gap}, {pads && padding.is_set, left, right, padding.bits},
+                packed);
 }
 
 NPUEMU_BUILT_IN void copy_ubuf_to_gm_align_v2(void* dst, const void* src, uint8_t, uint32_t count, uint32_t bytes,
-                                              uint8_t /* L2 hint */, uint64_t dst_stride, uint32_t src_stride) {
+                                              uint8_t hint, uint64_t dst_stride, uint32_t src_stride) {
     Call call("copy_ubuf_to_gm_align_v2");
     const bool packed = src_stride == bytes;
     const int64_t gap = packed ? 0 : raw::blocks_between(count, bytes, src_stride);
-    store_unpadded(raw::in_gm(dst), raw::in_ub(src), 1, {count, bytes, gap, int64_t(dst_stride - bytes)}, packed);
+    store_unpadded(raw::in_gm(dst).with_hint(hint), raw::in_ub(src), 1,
+                   {count, bytes, gap, int64_t(dst_stride - bytes)}, packed);
 }
 #else
 NPUEMU_BUILT_IN void copy_gm_to_cbuf(void* dst, const void* src, uint8_t, NPUEMU_BURSTS, pad_t padding) {

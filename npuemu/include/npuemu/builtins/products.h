@@ -79,19 +79,19 @@ inline void set_loop3_para(uint64_t config) {
 }
 
 // `dst_pitch` counts elements. The parameters after `to_rows` are for later stages, and for NZ2DN.
-#define NPUEMU_RESULTS(name, place)                                                                                  \
-    template <typename To, typename From, typename... Later>                                                         \
-    std::enable_if_t<sizeof...(Later) == 11> name(To* dst, From* src, uint8_t, uint16_t n, uint16_t m,               \
-                                                  uint32_t dst_pitch, uint16_t src_pitch, uint8_t /* L2 hint */,     \
-                                                  uint8_t clip, uint8_t unit_flag, uint64_t quantisation,            \
-                                                  uint8_t relu, bool split, bool to_rows, Later... later) {          \
-        Call call(#name);                                                                                            \
-        if (clip || relu > 1 || (static_cast<uint64_t>(later) || ...))                                               \
-            not_modelled("more than quantisation, a plain ReLU and NZ2ND");                                          \
-        if (quantisation > VQF322F32_PRE) not_modelled("a quantisation mode that is given by number");               \
-        copy_results(raw::place(dst), raw::in(Space::L0C, src),                                                      \
-                     {dtype_of<To>(), dtype_of<From>(), to_rows ? ResultLayout::Rows : ResultLayout::Fractals, m, n, \
-                      src_pitch, dst_pitch, static_cast<QuantMode_t>(quantisation), relu != 0, split, unit_flag});   \
+#define NPUEMU_RESULTS(name, place)                                                                                   \
+    template <typename To, typename From, typename... Later>                                                          \
+    std::enable_if_t<sizeof...(Later) == 11> name(To* dst, From* src, uint8_t, uint16_t n, uint16_t m,                \
+                                                  uint32_t dst_pitch, uint16_t src_pitch, uint8_t hint, uint8_t clip, \
+                                                  uint8_t unit_flag, uint64_t quantisation, uint8_t relu, bool split, \
+                                                  bool to_rows, Later... later) {                                     \
+        Call call(#name);                                                                                             \
+        if (clip || relu > 1 || (static_cast<uint64_t>(later) || ...))                                                \
+            not_modelled("more than quantisation, a plain ReLU and NZ2ND");                                           \
+        if (quantisation > VQF322F32_PRE) not_modelled("a quantisation mode that is given by number");                \
+        copy_results(raw::place(dst).with_hint(hint), raw::in(Space::L0C, src),                                       \
+                     {dtype_of<To>(), dtype_of<From>(), to_rows ? ResultLayout::Rows : ResultLayout::Fractals, m, n,  \
+                      src_pitch, dst_pitch, static_cast<QuantMode_t>(quantisation), relu != 0, split, unit_flag});    \
     }
 #endif
 NPUEMU_RESULTS(copy_matrix_cc_to_gm, in_gm)

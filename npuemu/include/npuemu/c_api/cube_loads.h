@@ -169,18 +169,18 @@ NPUEMU_C_SYNCED(NPUEMU_PLAIN, Cube, asc_copy_gm2l1,
                 not_modelled("the 2D form, whose source stride no call of the C API sets"))
 NPUEMU_C_SYNCED(NPUEMU_OF(kReals | kHiF8), Cube, asc_copy_gm2l1_align,
                 (T* dst, T* src, uint32_t n_burst, uint32_t len_burst, uint8_t left, uint8_t right, bool constant,
-                 uint8_t, int64_t src_stride, uint32_t dst_stride),
-                load_lines(NPUEMU_IN(L1, dst), NPUEMU_IN(GM, src), sizeof(T),
+                 uint8_t hint, int64_t src_stride, uint32_t dst_stride),
+                load_lines(NPUEMU_IN(L1, dst), NPUEMU_IN(GM, src).with_hint(hint), sizeof(T),
                            {n_burst, len_burst, src_stride, dst_stride}, left, right, constant))
 NPUEMU_C_CALL(NPUEMU_PLAIN, Cube, asc_set_gm2l1_pad, (uint32_t pad_val), set_pad(pad_val))
 NPUEMU_C_CALL(NPUEMU_PLAIN, Cube, asc_set_gm2l1_nz_para, (uint64_t config), set_fractal_strides(config))
 
 #define NPUEMU_C_TO_NZ(name, transposed)                                                                          \
     NPUEMU_C_SYNCED(NPUEMU_OF(kReals | kFp8 | kHiF8), Cube, name,                                                 \
-                    (T* dst, T* src, uint64_t loop1_src_stride, uint8_t, uint16_t n_value, uint32_t d_value,      \
+                    (T* dst, T* src, uint64_t loop1_src_stride, uint8_t hint, uint16_t n_value, uint32_t d_value, \
                      uint64_t loop4_src_stride, bool smallc0_en),                                                 \
-                    load_fractals(NPUEMU_IN(L1, dst), NPUEMU_IN(GM, src), sizeof(T), n_value, d_value,            \
-                                  loop1_src_stride, loop4_src_stride, transposed, smallc0_en))
+                    load_fractals(NPUEMU_IN(L1, dst), NPUEMU_IN(GM, src).with_hint(hint), sizeof(T), n_value,     \
+                                  d_value, loop1_src_stride, loop4_src_stride, transposed, smallc0_en))
 NPUEMU_C_TO_NZ(asc_copy_gm2l1_nd2nz, false)
 NPUEMU_C_TO_NZ(asc_copy_gm2l1_dn2nz, true)
 #undef NPUEMU_C_TO_NZ

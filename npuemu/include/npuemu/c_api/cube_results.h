@@ -22,9 +22,10 @@ void multiply_typed(C* c, A* a, B* b, uint32_t m, uint32_t k, uint32_t n, Produc
 }
 
 template <typename To, typename From>
-void copy_typed(Space space, To* dst, From* src, const Outflow& outflow) {
+void copy_typed(Space space, To* dst, From* src, const Outflow& outflow, uint8_t hint = 0) {
     constexpr DType kTo = kType<To>;
-    copy_out(in(space, "dst", dst), NPUEMU_IN(L0C, src), std::is_void_v<To> ? nullptr : &kTo, kType<From>, outflow);
+    copy_out(in(space, "dst", dst).with_hint(hint), NPUEMU_IN(L0C, src), std::is_void_v<To> ? nullptr : &kTo,
+             kType<From>, outflow);
 }
 
 // Whether a copy out of L0C takes these types, given what it turns each type of result into.
@@ -99,8 +100,9 @@ NPUEMU_C_CALL(NPUEMU_PLAIN, Any, asc_enable_fp8, (), set_cube_mode(kHif8, false)
 #define NPUEMU_C_ANY_RESULT NPUEMU_OF_TWO(kDrains<T, U, of<void, float, half> | kBf16 | k8 | kFp8 | kHiF8, \
                                                         of<void, int32_t, half> | kBf16 | k8 | kFp8 | kHiF8>)
 NPUEMU_C_SYNCED(NPUEMU_C_ANY_RESULT, Cube, asc_copy_l0c2gm,
-                (NPUEMU_C_RESULTS, uint8_t, uint8_t clip, NPUEMU_C_STAGES, NPUEMU_C_LATER, bool broadcast, bool nz2dn),
-                copy_typed(Space::GM, dst, src, {NPUEMU_C_OUTFLOW, nz2dn, NPUEMU_C_ANY_LATER || broadcast}))
+                (NPUEMU_C_RESULTS, uint8_t hint, uint8_t clip, NPUEMU_C_STAGES, NPUEMU_C_LATER, bool broadcast,
+                 bool nz2dn),
+                copy_typed(Space::GM, dst, src, {NPUEMU_C_OUTFLOW, nz2dn, NPUEMU_C_ANY_LATER || broadcast}, hint))
 NPUEMU_C_SYNCED(NPUEMU_C_ANY_RESULT, Cube, asc_copy_l0c2ub,
                 (NPUEMU_C_RESULTS, uint8_t dual_dst_ctl, bool sub_blockid, uint8_t clip, NPUEMU_C_STAGES, NPUEMU_C_LATER,
                  bool broadcast, bool nz2dn),

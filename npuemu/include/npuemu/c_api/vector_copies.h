@@ -67,20 +67,20 @@ NPUEMU_C_CALL(NPUEMU_PLAIN, Vector, asc_copy_ub2gm,
 #define NPUEMU_C_HINTED(LoadHint, StoreHint)                                                                      \
     NPUEMU_C_CALL(NPUEMU_OF(kReals | kFp8 | kHiF8), Vector, asc_copy_gm2ub_align,                                 \
                   (T* dst, T* src, uint16_t n_burst, uint32_t len_burst, uint8_t left, uint8_t right, bool constant, \
-                   LoadHint, int64_t src_stride, uint32_t dst_stride),                                            \
+                   LoadHint hint, int64_t src_stride, uint32_t dst_stride),                                       \
                   require_bursts(n_burst, len_burst);                                                             \
-                  load_lines(NPUEMU_IN(UB, dst), NPUEMU_IN(GM, src), sizeof(T),                                   \
+                  load_lines(NPUEMU_IN(UB, dst), NPUEMU_IN(GM, src).with_hint(hint), sizeof(T),                   \
                              {n_burst, len_burst, src_stride, dst_stride}, left, right, constant))                \
     NPUEMU_C_CALL(NPUEMU_OF(kReals | kFp8 | kHiF8), Vector, asc_copy_ub2gm_align,                                 \
-                  (T* dst, T* src, uint16_t n_burst, uint32_t len_burst, StoreHint, int64_t dst_stride,           \
+                  (T* dst, T* src, uint16_t n_burst, uint32_t len_burst, StoreHint hint, int64_t dst_stride,      \
                    uint32_t src_stride),                                                                          \
                   require_bursts(n_burst, len_burst);                                                             \
-                  store_lines(NPUEMU_IN(GM, dst), NPUEMU_IN(UB, src), sizeof(T),                                  \
+                  store_lines(NPUEMU_IN(GM, dst).with_hint(hint), NPUEMU_IN(UB, src), sizeof(T),                  \
                               {n_burst, len_burst, src_stride, dst_stride}))                                      \
     NPUEMU_C_CALL(NPUEMU_OF(kReals | kFp8 | kE8M0 | kFp4), Vector, asc_ndim_copy_gm2ub,                           \
                   (T* dst, T* src, uint32_t size0, uint32_t size1, uint32_t size2, uint32_t size3, uint32_t size4, \
-                   uint8_t left, uint8_t right, bool constant, LoadHint),                                         \
-                  load_dimensions(NPUEMU_IN(UB, dst), NPUEMU_IN(GM, src), sizeof(T),                              \
+                   uint8_t left, uint8_t right, bool constant, LoadHint hint),                                    \
+                  load_dimensions(NPUEMU_IN(UB, dst), NPUEMU_IN(GM, src).with_hint(hint), sizeof(T),              \
                                   {size0, size1, size2, size3, size4}, left, right, constant))
 NPUEMU_C_HINTED(asc_load_l2_cache_mode, asc_store_l2_cache_mode)
 NPUEMU_C_HINTED(uint8_t, uint8_t)

@@ -81,6 +81,7 @@ c_api::Matrices matrices_of(const Te::BaseTensor<Engine, Layout>& tensor) {
                            Pattern::Unknown,
                            {},
                            {}};
+    erased.l2_hint = tensor.Engine().GetCacheMode();
     if constexpr (!std::is_same_v<Tag, ignore_t>) {
         const auto take = [&](const auto& shape, const auto& stride) {
             erased.pattern = Tag::kKind;

@@ -23,6 +23,7 @@ struct Matrices {
     Side rows, columns;
     int64_t count = 1, stride = 0;
     bool is_batch = false;
+    uint8_t l2_hint = 0;
 };
 
 // clang-format off

@@ -286,8 +286,8 @@ void copy_matrices(Path path, const Matrices& dst, const Matrices& src, const St
         fault(Rule::OutOfBounds, "src has %ld matrices, and dst has room for %ld", src.count, dst.count);
     require_range("the number of matrices", src.count, 0, 4095);
 
-    from.operand = in(route.from, "src", src.data);
-    to.operand = is_scale_path(path) ? Operand{} : in(route.to, "dst", dst.data);
+    from.operand = in(route.from, "src", src.data).with_hint(src.l2_hint);
+    to.operand = is_scale_path(path) ? Operand{} : in(route.to, "dst", dst.data).with_hint(dst.l2_hint);
     // A batch of rows goes as one line for each matrix.
     if (path == Path::GM2L1 && src.is_batch && to.pattern == P::ND) {
         return load_lines(to.operand, from.operand, size_of(src.type),
