@@ -13,6 +13,7 @@ from npuemu.convergence import mark_places
 from npuemu.loop_turns import pass_loop_turns
 from npuemu.storage import place_variables, without_spaces
 from npuemu.tokens import MARKER, Source
+from npuemu.vector_functions import mark_unrolled_loops, scope_vector_functions
 
 _QUALIFIERS = ("__global__", "__mix__", "__cube__", "__vector__")
 _BOUNDS = ("__launch_bounds__", "__maxnreg__")
@@ -213,16 +214,10 @@ def _offset_workspaces(source: Source, kernels: list[_Entry]) -> None:
                 source.edited[kernel.body] += f" ::npuemu::skip_system_workspace({source.words[part.stop - 1]});"
 
 
-def _scope_vector_functions(source: Source) -> None:
-    for at in (at for at, word in enumerate(source.words) if word == "__npuemu_simd_vf__"):
-        source.take(at, at)
-        if source.word(body := source.find(at, "{", ";")) == "{":
-            source.edited[body] = "{ const ::npuemu::VectorFunction __npuemu_scope;" + source.edited[body][1:]
-
-
 def rewrite(preprocessed: str, options: Options) -> Rewritten:
     # Unrolling is the vendor compiler's business, and marks may come between the pragma and its loop.
-    source = Source(_UNROLL.sub("", _PLACE_ATTRIBUTE.sub("", preprocessed)))
+    with_pragmas = _PLACE_ATTRIBUTE.sub("", preprocessed)
+    source = Source(_UNROLL.sub(lambda pragma: " " * len(pragma[0]), with_pragmas))
     launches = _launches(source)
     is_pure = options.simt or _is_pure_simt(source, launches)
     has_simt = is_pure or not {"__simt_vf__", "threadIdx"}.isdisjoint(source.words)
@@ -230,7 +225,8 @@ def rewrite(preprocessed: str, options: Options) -> Rewritten:
         _rewrite_launch(source, launch, is_pure or _has_four_arguments(source, launch))
     starts = (*_QUALIFIERS, *_BOUNDS, "__simt_vf__")
     entries = [_read_entry(source, at) for at, word in enumerate(source.words) if word in starts and source.edited[at]]
-    _scope_vector_functions(source)
+    scope_vector_functions(source)
+    mark_unrolled_loops(source, with_pragmas)
     pass_loop_turns(source)
     place_variables(source)
     if has_simt:

@@ -11,13 +11,13 @@ from npuemu.tokens import Source
 _CALL = re.compile(r"asc_(?:update_addr|create_iter)_reg_b\d+")
 
 
-def _end_of_statement(source: Source, first: int) -> int:
+def end_of_statement(source: Source, first: int) -> int:
     word = source.word(first)
     if word == "{":
         return source.closer(first)
     if word in ("for", "while", "if"):
-        last = _end_of_statement(source, source.closer(source.find(first, "(")) + 1)
-        return _end_of_statement(source, last + 2) if word == "if" and source.word(last + 1) == "else" else last
+        last = end_of_statement(source, source.closer(source.find(first, "(")) + 1)
+        return end_of_statement(source, last + 2) if word == "if" and source.word(last + 1) == "else" else last
     return source.find(first, ";")
 
 
@@ -30,7 +30,7 @@ def pass_loop_turns(source: Source) -> None:
     counted = set()
     for call in calls:
         start = max((body.first for body in bodies if body.first < call < body.last), default=0)
-        around = [at for at, head in heads.items() if start < at and head < call < _end_of_statement(source, head + 1)]
+        around = [at for at, head in heads.items() if start < at and head < call < end_of_statement(source, head + 1)]
         counted.update(around)
         turns = ", ".join(f"__npuemu_turn_{at}" for at in around)
         source.edited[call + 1] += f"::npuemu::c_api::Turns{{{{{turns}}}}}, "

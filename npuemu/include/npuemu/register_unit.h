@@ -10,6 +10,28 @@ namespace npuemu {
 
 // ---- Vector functions ----
 
+// What a vector function is given: a number, an address, or the bytes of a structure at the address `value`.
+struct VectorArgument {
+    enum class Kind : uint8_t { Number, Address, Structure };
+
+    template <typename T>
+    explicit VectorArgument(const T& given) {
+        if constexpr (std::is_pointer_v<T> || std::is_array_v<T>) {
+            kind = Kind::Address, value = reinterpret_cast<uint64_t>(+given);
+        } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+            value = static_cast<uint64_t>(given);
+        } else if constexpr (std::is_function_v<T>) {
+            value = reinterpret_cast<uint64_t>(&given);
+        } else if constexpr (!std::is_floating_point_v<T> && !std::is_empty_v<T> && !is_one_of<T, half, bfloat16_t>) {
+            kind = Kind::Structure, bytes = sizeof(T), value = reinterpret_cast<uint64_t>(__builtin_addressof(given));
+        }
+    }
+
+    uint64_t value = 0;  // Zero for a float, which is an operand and steers no loop.
+    uint32_t bytes = 0;
+    Kind kind = Kind::Number;
+};
+
 // Spans one. Its loads and stores may overtake each other, but all are complete before the next begins.
 class VectorFunction {
 public:
@@ -17,6 +39,27 @@ public:
     ~VectorFunction();
     VectorFunction(const VectorFunction&) = delete;
     VectorFunction& operator=(const VectorFunction&) = delete;
+
+    // Whether a dry run has timed `function` with these arguments before, and so needs no more of its body.
+    template <typename... Args>
+    NPUEMU_INLINE bool is_known(const void* function, const Args&... args) const {
+        return may_skip_ && recall(function, {VectorArgument(args)...});
+    }
+
+private:
+    static bool recall(const void* function, std::initializer_list<VectorArgument> arguments);
+
+    bool may_skip_ = false;
+};
+
+// Spans a loop under `#pragma unroll`, of which the vendor's compiler interleaves `factor` turns.
+class UnrolledLoop {
+public:
+    explicit UnrolledLoop(uint32_t factor);
+    ~UnrolledLoop();
+    UnrolledLoop(const UnrolledLoop&) = delete;
+    UnrolledLoop& operator=(const UnrolledLoop&) = delete;
+    void turn() const;
 };
 
 // In the order of Reg::MemType.

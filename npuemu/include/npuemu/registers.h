@@ -15,6 +15,7 @@ struct Register {
     uint8_t data[kVectorBytes];
     uint8_t marks[kVectorBytes];  // Where each byte came from: see runtime/machine/marks.h.
     uint64_t lineage = 0;         // The loads that the value depends on: see runtime/machine/hazards.h.
+    uint32_t maker = 0;           // In a timed run, the instruction that made the value: see runtime/timing/vector.h.
 };
 
 // One bit for each byte of a register. A lane is active when the bit of its first byte is set.
@@ -27,7 +28,17 @@ struct Mask : Predicate {
     Mask();
     Predicate unsure;  // The bits that were computed from unwritten memory,
     uint8_t mark;      // and their mark.
+    uint32_t maker = 0;
     uint64_t lineage;
+};
+
+// Spans operations that only the emulator needs, such as turning a scalar operand into a register. They take no time.
+struct Staging {
+    Staging() { ++depth; }
+    ~Staging() { --depth; }
+    Staging(const Staging&) = delete;
+    Staging& operator=(const Staging&) = delete;
+    static int depth;
 };
 
 // The first `count` lanes of `width` bytes, keeping only every `step`th.
@@ -42,6 +53,7 @@ struct Active {
     bool merge;
     bool subnormals = false;  // Asks A5's Exp, logarithms, roots and divisions to keep them, as A3's always do.
     bool is_mask = false;     // `lanes` is a Mask.
+    bool refined = false;     // A division that the library corrects to the last bit.
 };
 
 // clang-format off

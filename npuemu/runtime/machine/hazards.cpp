@@ -93,6 +93,12 @@ void Hazards::store(uint32_t offset, uint32_t bytes, uint32_t rows, uint32_t str
 VectorFunction::VectorFunction() { hazards.begin_function(); }
 VectorFunction::~VectorFunction() { hazards.end_function(); }
 
+bool VectorFunction::recall(const void*, std::initializer_list<VectorArgument>) { return false; }
+
+UnrolledLoop::UnrolledLoop(uint32_t) {}
+UnrolledLoop::~UnrolledLoop() {}
+void UnrolledLoop::turn() const {}
+
 void order_traffic(Traffic earlier, Traffic later) {
     hazards.order(earlier, later);
     const auto pipe = [](Traffic traffic) {

@@ -72,6 +72,8 @@ void copy_pieces(const Shuffle& pattern, Register& dst, const Register& src) {
 
 }  // namespace
 
+int Staging::depth = 0;
+
 Register::Register() { fill_fixed<kVectorBytes>(marks, Bytes{} + kNeverWritten); }
 
 Predicate first_lanes(uint32_t width, uint32_t count, uint32_t step) {

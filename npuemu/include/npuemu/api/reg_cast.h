@@ -65,12 +65,14 @@ constexpr bool register_cast_rounds_by(DType to, DType from, AscendC::RoundMode 
 inline void exponential_of_halves(uint32_t part, Active lanes, Register& dst, const Register& a, const Register& b) {
     const Conversion widening{DType::F32, DType::F16, Rounding::Even, false, part};
     Register x, y;
-    convert(widening, lanes, x, a);
-    convert(widening, lanes, y, b);
     Mask sides[2];
-    deinterleave_masks(2, sides[0], sides[1], *static_cast<const Mask*>(lanes.lanes), Mask());
+    stage([&] {
+        convert(widening, lanes, x, a);
+        convert(widening, lanes, y, b);
+        deinterleave_masks(2, sides[0], sides[1], *static_cast<const Mask*>(lanes.lanes), Mask());
+        interleave_masks(2, sides[0], sides[1], sides[part], Mask());
+    });
     lanes.lanes = &sides[0];
-    interleave_masks(2, sides[0], sides[1], sides[part], Mask());
     lanewise(Op::ExpSub, DType::F32, lanes, dst, x, &y);
 }
 
@@ -124,6 +126,7 @@ NPUEMU_INLINE void Cast(S& dst, V& src, MaskReg& mask) {
             if constexpr (kPaired) convert_paired(conversion, mask, result, src);
             if constexpr (!kPaired)
                 convert(conversion, active<MaskMergeMode::ZEROING>(mask), result.reg[0], src.reg[0]);
+            const Staging staging;
             map_registers<Op::Copy, lane_types::kAny, T, trait.mrgMode>(mask, dst, result);
         }
     }
@@ -160,7 +163,7 @@ void Truncate(S& dst, S& src, MaskReg& mask) {
                       "MulsCast multiplies floats, and gives halves");                                                 \
         static_assert(layout == RegLayout::ZERO || layout == RegLayout::ONE, "the layout is ZERO or ONE");             \
         T4 product;                                                                                                    \
-        Muls(product, src, scalarValue, mask);                                                                         \
+        stage([&] { Muls(product, src, scalarValue, mask); });                                                         \
         convert({DType::F16, DType::F32, Rounding::Away, saturates(DType::F16, false), static_cast<uint32_t>(layout)}, \
                 active<MaskMergeMode::ZEROING>(mask), dst.reg[0], product.reg[0]);                                     \
     }

@@ -106,7 +106,7 @@ void Compare(MaskReg& dst, U& src0, U& src1, MaskReg& mask) {
     template <typename T = DefaultType, CMPMODE mode = CMPMODE::EQ, typename U, typename S> \
     void Name(MaskReg& dst, U& src, S scalarValue, MaskReg& mask) {                         \
         U all;                                                                              \
-        Duplicate<T>(all, scalarValue);                                                     \
+        npuemu::stage([&] { Duplicate<T>(all, scalarValue); });                             \
         Compare<T, mode>(dst, src, all, mask);                                              \
     }
 NPUEMU_REG_COMPARES(Compares)

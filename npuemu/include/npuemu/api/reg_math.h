@@ -63,15 +63,25 @@ constexpr bool subnormals_in(const AscendC::Reg::SqrtSpecificMode* mode) {
            (mode->algo != SqrtAlgo::INTRINSIC && mode->algo != SqrtAlgo::PRECISION_1ULP_FTZ_TRUE);
 }
 
+template <typename Mode>
+constexpr bool refined_in(Mode) {
+    return false;
+}
+constexpr bool refined_in(const AscendC::Reg::DivSpecificMode* mode) {
+    using AscendC::DivAlgo;
+    return mode->precisionMode || mode->algo == DivAlgo::DIFF_COMPENSATION ||
+           mode->algo == DivAlgo::PRECISION_0ULP_FTZ_TRUE || mode->algo == DivAlgo::PRECISION_0ULP_FTZ_FALSE;
+}
+
 template <Op Operation, DType Type, auto Mode>
 struct LanewiseWork {
     static constexpr bool kMerges =
         Operation == Op::Add || Operation == Op::Max || Operation == Op::Min || Operation == Op::Copy;
-    static constexpr bool kKeeps = subnormals_in(Mode);
+    static constexpr bool kKeeps = subnormals_in(Mode), kRefines = refined_in(Mode);
 
     template <typename... More>
     NPUEMU_INLINE void operator()(const Mask& mask, Register& dst, const Register& a, const More&... more) const {
-        lanewise(Operation, Type, active<merging_in(Mode), kMerges>(mask, kKeeps), dst, a, &more...);
+        lanewise(Operation, Type, active<merging_in(Mode), kMerges>(mask, kKeeps, kRefines), dst, a, &more...);
     }
 };
 
@@ -212,7 +222,7 @@ template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING,
           typename = std::enable_if_t<!std::is_same_v<U, S>>>
 void Duplicate(S& dst, U scalarValue, MaskReg& mask) {
     S all;
-    Duplicate<T>(all, scalarValue);
+    npuemu::stage([&] { Duplicate<T>(all, scalarValue); });
     npuemu::map_registers<npuemu::Op::Copy, npuemu::lane_types::kAny, T, mode>(mask, dst, all);
 }
 
@@ -223,6 +233,7 @@ void Duplicate(S& dst, S& src, MaskReg& mask) {
     constexpr uint32_t kWidth = sizeof(Lane<T, S>) / S::REG_NUM;
     S all;
     for (int part = 0; part < S::REG_NUM; ++part) {
+        const Staging staging;
         if constexpr (pos == HighLowPart::LOWEST) {
             spread(all.reg[part], src.reg[part], kWidth, 1);
         } else {
@@ -259,7 +270,7 @@ void Axpy(S& dst, S& src, const U scalarValue, MaskReg& mask) {
     constexpr uint32_t kTypes = npuemu::lane_types::kFloats | npuemu::lane_types::k64;
     static_assert(kTypes & npuemu::lane_types::of<U>, "Axpy does not take a scalar of this type");
     S factor;
-    Duplicate<T>(factor, scalarValue);
+    npuemu::stage([&] { Duplicate<T>(factor, scalarValue); });
     npuemu::map_registers<npuemu::Op::Fma, kTypes, T, mode>(mask, dst, src, factor, dst);
 }
 

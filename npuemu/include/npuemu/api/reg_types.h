@@ -12,14 +12,20 @@
 
 template <auto function, typename... Args>
 void asc_vf_call(Args&&... args) {
-    __VEC_SCOPE__ { function(args...); }
+    static char site;
+    __VEC_SCOPE__ {
+        if (!npuemu_vector_function.is_known(&site, args...)) function(args...);
+    }
 }
 
 namespace AscendC {
 
 template <auto function, typename... Args>
 void VF_CALL(Args&&... args) {
-    __VEC_SCOPE__ { function(args...); }
+    static char site;
+    __VEC_SCOPE__ {
+        if (!npuemu_vector_function.is_known(&site, args...)) function(args...);
+    }
 }
 
 namespace Reg {
@@ -130,11 +136,11 @@ constexpr DType lane_type() {
 }
 
 template <AscendC::Reg::MaskMergeMode Mode, bool Merges = false>
-NPUEMU_INLINE Active active(const Mask& mask, bool subnormals = false) {
+NPUEMU_INLINE Active active(const Mask& mask, bool subnormals = false, bool refined = false) {
     using AscendC::Reg::MaskMergeMode;
     static_assert(Mode == MaskMergeMode::ZEROING || (Merges && Mode == MaskMergeMode::MERGING),
                   "this register call does not take this MaskMergeMode");
-    return {&mask, Mode == MaskMergeMode::MERGING, subnormals, true};
+    return {&mask, Mode == MaskMergeMode::MERGING, subnormals, true, refined};
 }
 
 // A RegTensor of two registers, as the first and the second half of its elements.
@@ -142,11 +148,13 @@ struct Halves {
     Halves() = default;
     template <typename Tensor>
     explicit Halves(const Tensor& tensor) {
+        const Staging staging;
         interleave(sizeof(typename Tensor::ActualT) / 2, half[0], half[1], tensor.reg[0], tensor.reg[1]);
     }
 
     template <typename Tensor>
     void put_in(Tensor& tensor) const {
+        const Staging staging;
         deinterleave(sizeof(typename Tensor::ActualT) / 2, tensor.reg[0], tensor.reg[1], half[0], half[1]);
     }
 
@@ -154,6 +162,7 @@ struct Halves {
 };
 
 inline Mask half_of(const Mask& mask, bool high) {
+    const Staging staging;
     Mask result;
     unpack_mask(result, mask, high);
     return result;
@@ -170,6 +179,13 @@ NPUEMU_INLINE void by_register(Work work, const Mask& mask, Tensor& dst, const S
         for (int high : {0, 1}) work(half_of(mask, high), result.half[high], Halves(sources).half[high]...);
         result.put_in(dst);
     }
+}
+
+// Does `work` as part of the instruction that takes its result.
+template <typename Work>
+NPUEMU_INLINE void stage(Work work) {
+    const Staging staging;
+    work();
 }
 
 template <typename T>

@@ -22,6 +22,7 @@ NPUEMU_INLINE Active zeroing(const Mask& mask) { return {&mask, false, false, tr
 
 template <typename T>
 NPUEMU_INLINE Register filled(T value) {
+    const Staging staging;
     Register all;
     broadcast(all, sizeof(T), bits_of(value));
     return all;
@@ -42,7 +43,7 @@ inline int64_t shift_count(const char* call, int16_t value) {
 
 inline void first_lane_everywhere(DType type, Register& dst, const Register& src, const Mask& mask) {
     Register all;
-    spread(all, src, size_of(type), 1);
+    stage([&] { spread(all, src, size_of(type), 1); });
     lanewise(Op::Copy, type, zeroing(mask), dst, all);
 }
 
@@ -56,7 +57,7 @@ inline void multiply_wide(DType type, Register& low, Register& high, const Regis
 
 inline void scale_to_half(uint32_t part, Register& dst, const Register& src, float value, const Mask& mask) {
     Register product;
-    lanewise_scalar(Op::Mul, DType::F32, zeroing(mask), product, src, bits_of(value));
+    stage([&] { lanewise_scalar(Op::Mul, DType::F32, zeroing(mask), product, src, bits_of(value)); });
     convert({DType::F16, DType::F32, Rounding::Away, saturates(DType::F16, false), part}, zeroing(mask), dst, product);
 }
 
