@@ -13,7 +13,7 @@ from npuemu.convergence import mark_places
 from npuemu.loop_turns import pass_loop_turns
 from npuemu.storage import place_variables, without_spaces
 from npuemu.tokens import MARKER, Source
-from npuemu.vector_functions import mark_unrolled_loops, scope_vector_functions
+from npuemu.vector_functions import mark_vector_loops, scope_vector_functions
 
 _QUALIFIERS = ("__global__", "__mix__", "__cube__", "__vector__")
 _BOUNDS = ("__launch_bounds__", "__maxnreg__")
@@ -52,6 +52,7 @@ class Options:
     simt: bool = False
     unmodelled: str | None = None  # What keeps this source's kernels from running.
     twin: Literal["cube", "vector"] | None = None  # Which half this is of a source that is compiled twice.
+    fuses: bool = True  # Whether the vendor's compiler may join neighbouring vector functions.
 
 
 @dataclass(frozen=True)
@@ -196,6 +197,8 @@ def _rewrite_kernel(source: Source, entry: _Entry, options: Options, is_simt: bo
         opening, closing = _as_twin(source, entry, kernel, options.twin)
     opening = "{" + note_arguments(source, entry.parameters) + opening[1:]
     source.edited[entry.body] = opening + source.edited[entry.body]
+    if not options.fuses and not is_simt:
+        source.edited[entry.body] += " ::npuemu::forbid_fusion();"
     source.edited[end] += closing
     return cubes, vectors
 
@@ -226,7 +229,7 @@ def rewrite(preprocessed: str, options: Options) -> Rewritten:
     starts = (*_QUALIFIERS, *_BOUNDS, "__simt_vf__")
     entries = [_read_entry(source, at) for at, word in enumerate(source.words) if word in starts and source.edited[at]]
     scope_vector_functions(source)
-    mark_unrolled_loops(source, with_pragmas)
+    mark_vector_loops(source, with_pragmas)
     pass_loop_turns(source)
     place_variables(source)
     if has_simt:

@@ -64,6 +64,7 @@ class Request:
     force_kernel: bool = False
     arch: int = 0
     auto_sync: bool = True
+    fuses: bool = True
     simt: bool = False
 
 
@@ -84,6 +85,8 @@ def parse(arguments: tuple[str, ...]) -> Request:
             request.arch = int(arch[1])
         elif word == "--enable-simt":
             request.simt = True
+        elif word.startswith("--cce-simd-vf-fusion"):
+            request.fuses = not word.endswith("=false")
         elif word.startswith("--cce-auto-sync"):
             request.auto_sync = word != "--cce-auto-sync=off"
         elif re.fullmatch(r"-std=(c|gnu)\+\+2\w", word):
@@ -175,7 +178,7 @@ class Driver:
                 text += catlass.OUTLIVE_DIVISION
             return self.cached("objects", ".o", text, own)
 
-        dialect = Options(arch, request.auto_sync, request.simt)
+        dialect = Options(arch, request.auto_sync, request.simt, fuses=request.fuses)
         first, *for_cube = choose_passes(translate, dialect, self.aliases)
         if not for_cube:
             return build(first)

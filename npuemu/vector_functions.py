@@ -1,4 +1,4 @@
-"""Shows the machine each `__simd_vf__` function with its inputs, and each unrolled loop over registers."""
+"""Shows the machine each `__simd_vf__` function with its inputs, and each loop over registers."""
 
 import re
 from bisect import bisect_left
@@ -7,8 +7,9 @@ from npuemu.loop_turns import end_of_statement
 from npuemu.tokens import Source
 
 _MARK = "__npuemu_simd_vf__"
-_UNROLL = re.compile(r"^#pragma unroll[ (]*(\w+)[ )]*$", re.MULTILINE)
-_ON_REGISTERS = re.compile(r"Reg|MicroAPI|(Load|Store)(Un)?Align|asc_(load|store)(un)?align\w*")
+_SCOPE = "npuemu_vector_function"  # What __VEC_SCOPE__ declares.
+_UNROLL = re.compile(r"^#pragma unroll[ (]*(\w*)[ )]*$", re.MULTILINE)
+_ON_REGISTERS = {"Reg", "MicroAPI", "LoadAlign", "StoreAlign", "asc_loadalign", "asc_storealign"}
 _QUALIFIERS = {"const", "volatile", "struct", "class", "enum", "typename", "__npuemu_in_UB__"}
 _TYPE_WORDS = {"int", "long", "short", "char", "unsigned", "signed", "const", "__restrict", "__restrict__"}
 
@@ -56,17 +57,35 @@ def scope_vector_functions(source: Source) -> None:
         source.edited[body] = opening + source.edited[body][1:]
 
 
-def mark_unrolled_loops(source: Source, with_pragmas: str) -> None:
-    """`with_pragmas` is the source's text, before the pragmas were blanked out."""
+def _unroll_factors(source: Source, with_pragmas: str) -> dict[int, str]:
+    """By the token that follows each pragma."""
+    factors = {}
     for pragma in _UNROLL.finditer(with_pragmas):
-        loop, factor = bisect_left(source.spans, (pragma.end(), 0)), pragma[1]
-        if source.word(loop) != "for" or with_pragmas[pragma.end() : source.spans[loop][0]].strip():
-            continue
-        head = source.closer(loop + 1)
-        on_registers = any(map(_ON_REGISTERS.fullmatch, source.words[head : end_of_statement(source, head + 1)]))
+        loop, factor = bisect_left(source.spans, (pragma.end(), 0)), pragma[1] or "0"
+        is_next = source.word(loop) == "for" and not with_pragmas[pragma.end() : source.spans[loop][0]].strip()
         # The preprocessor leaves a macro in a pragma as it is, and by now nothing defines it.
-        if on_registers and (factor.isdigit() or factor in source.words[:loop]):
-            name = f"__npuemu_loop_{loop}"
-            opening = f"if (const ::npuemu::UnrolledLoop {name}({factor}); false) {{}} else "
-            source.edited[loop] = opening + source.edited[loop]
+        if is_next and (factor.isdigit() or factor in source.words[:loop]):
+            factors[loop] = factor
+    return factors
+
+
+def _body_after(source: Source, at: int) -> int:
+    return source.find(at, "{", ";") if source.words[at] == _MARK else source.find(at, ")") + 1
+
+
+def mark_vector_loops(source: Source, with_pragmas: str) -> None:
+    """`with_pragmas` is the source's text, before the pragmas were blanked out."""
+    factors = _unroll_factors(source, with_pragmas)
+    function_end = 0
+    for at, word in enumerate(source.words):
+        if word in (_MARK, _SCOPE) and source.word(body := _body_after(source, at)) == "{":
+            function_end = max(function_end, source.closer(body))
+        if word != "for" or source.word(at + 1) != "(":
+            continue
+        head = source.closer(at + 1)
+        # A function that a vector function calls has no mark by now.
+        if at < function_end or not _ON_REGISTERS.isdisjoint(source.words[head : end_of_statement(source, head + 1)]):
+            name = f"__npuemu_loop_{at}"
+            opening = f"if (const ::npuemu::VectorLoop {name}({factors.get(at, 1)}); false) {{}} else "
+            source.edited[at] = opening + source.edited[at]
             source.edited[head] += f" if ({name}.turn(); false) {{}} else"

@@ -52,13 +52,13 @@ private:
     bool may_skip_ = false;
 };
 
-// Spans a loop under `#pragma unroll`, of which the vendor's compiler interleaves `factor` turns.
-class UnrolledLoop {
+// Spans a loop over registers. The vendor's compiler interleaves `factor` turns of it, or all if that is zero.
+class VectorLoop {
 public:
-    explicit UnrolledLoop(uint32_t factor);
-    ~UnrolledLoop();
-    UnrolledLoop(const UnrolledLoop&) = delete;
-    UnrolledLoop& operator=(const UnrolledLoop&) = delete;
+    explicit VectorLoop(uint32_t factor);
+    ~VectorLoop();
+    VectorLoop(const VectorLoop&) = delete;
+    VectorLoop& operator=(const VectorLoop&) = delete;
     void turn() const;
 };
 

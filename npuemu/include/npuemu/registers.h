@@ -41,6 +41,9 @@ struct Staging {
     static int depth;
 };
 
+// Starts a kernel that was compiled with --cce-simd-vf-fusion=false.
+void forbid_fusion();
+
 // The first `count` lanes of `width` bytes, keeping only every `step`th.
 Predicate first_lanes(uint32_t width, uint32_t count, uint32_t step = 1);
 

@@ -95,9 +95,11 @@ VectorFunction::~VectorFunction() { hazards.end_function(); }
 
 bool VectorFunction::recall(const void*, std::initializer_list<VectorArgument>) { return false; }
 
-UnrolledLoop::UnrolledLoop(uint32_t) {}
-UnrolledLoop::~UnrolledLoop() {}
-void UnrolledLoop::turn() const {}
+VectorLoop::VectorLoop(uint32_t) {}
+VectorLoop::~VectorLoop() {}
+void VectorLoop::turn() const {}
+
+void forbid_fusion() {}
 
 void order_traffic(Traffic earlier, Traffic later) {
     hazards.order(earlier, later);
