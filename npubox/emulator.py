@@ -22,13 +22,25 @@ from npuemu.declarations import read_declarations
 from npuemu.emulate import DEFAULT_SECONDS
 from npuemu.places import Tree
 from npuemu.program import Run, run_program
+from npuemu.timing.estimate import Estimate
+from npuemu.timing.running import read_estimate, timing_environment
 from npuemu.toolchain import Toolchain, open_toolchain
 from opspec.call import Call
+from opspec.cases import Case
+from opspec.sketch import as_given
+from opspec.spec import OperatorSpec
 from portio.atomic import locked, write_atomically
+from portio.errors import Unavailable
 from portio.sandbox import Sandbox
 
 PROBE = "probe.asc"
 _SOURCE, _BUILD, _BUILT = "source", "build", "program"
+# What the emulator computes in some tens of seconds.
+_MOST_WET_BYTES, _MOST_WET_MACS = 1 << 28, 1 << 35
+
+
+class _WentAstray(Unavailable):
+    """A timed run stopped. If it was dry, the values that it lacked may be the cause."""
 
 
 @cache
@@ -156,13 +168,57 @@ class EmulatorBox:
             return read_declarations(builder)
 
     def run(self, build: Build, call: Call, folder: Path, variation: Variation | None = None) -> Observation:
+        try:
+            run = self._run(build, call, folder, {"NPUEMU_VARIATION": variation or ""})
+        except BuildFailed as failure:
+            return Observation(case=call.case, verdict=_of_case(failure.verdict, call), finished=False)
+        made = (each.name for each in build.bundle.manifest.parameters if each.kind in ("output", "result"))
+        # With no reference, a call lists only what is updated in place.
+        return _observe(run, call, folder, [name for name in made if (folder / f"{name}.shape").exists()])
+
+    def estimate(
+        self, build: Build, spec: OperatorSpec, case: Case, folder: Path, *, spans: bool = False, seed: int = 0
+    ) -> Estimate:
+        """The modelled time of a case of any size, or of the one that it was cut from. Nothing is checked.
+
+        Raises Unavailable if there is none. Several threads may call this at once, and `folder` is left as it was.
+        """
+        case = as_given(case)
+        sketch = spec.sketch(case, seed)
+        is_small = (
+            sketch.demand.bytes <= _MOST_WET_BYTES and sum((sketch.demand.cube_macs or {}).values()) <= _MOST_WET_MACS
+        )
+        try:
+            estimate = self._estimate(build, sketch.call, folder, dry=True, spans=spans)
+            if not (estimate.needs_values and is_small):
+                return estimate
+        except _WentAstray:
+            if not is_small:
+                raise
+        return self._estimate(build, spec.draw(case, seed), folder, dry=False, spans=spans)
+
+    def _estimate(self, build: Build, call: Call, folder: Path, *, dry: bool, spans: bool) -> Estimate:
+        variables = timing_environment(self._platform, dry=dry, spans=spans)
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="timed-", dir=folder, ignore_cleanup_errors=True) as own:
+            if dry:
+                (Path(own) / "dry").touch()
+            try:
+                run = self._run(build, call, Path(own), variables)
+            except BuildFailed as failure:
+                raise Unavailable("timing", f"case {call.case}: {first_reason(failure.verdict)}") from failure
+        if run.stopped or run.process.status:
+            reason = first_reason(merge([without_the_time_limit(run), _runner_verdict(run)]))
+            raise (_WentAstray if run.stopped and not run.process.timed_out else Unavailable)(
+                "timing", f"case {call.case}: {reason}"
+            )
+        return read_estimate(run)
+
+    def _run(self, build: Build, call: Call, folder: Path, variables: dict[str, str]) -> Run:
         assert build.program is not None and build.folder is not None
         folder.mkdir(parents=True, exist_ok=True)
         builder = self._builder(build.bundle, build.folder)
-        try:
-            command = HARNESSES[build.bundle.layout.form].stage(build.bundle, builder, build.program, call, folder)
-        except BuildFailed as failure:
-            return Observation(case=call.case, verdict=_of_case(failure.verdict, call), finished=False)
+        command = HARNESSES[build.bundle.layout.form].stage(build.bundle, builder, build.program, call, folder)
         run = run_program(
             command,
             self._toolchain,
@@ -170,14 +226,18 @@ class EmulatorBox:
             builder.tree,
             cwd=folder,
             seconds=self._seconds,
-            env=self._toolchain.environment(confined=True) | {"NPUEMU_VARIATION": variation or ""},
+            env=self._toolchain.environment(confined=True) | variables,
             sandbox=Sandbox(readable=(build.folder,)),
         )
         for staged in (*folder.glob("*.in"), *folder.glob("*.first")):
             staged.unlink()
-        made = (each.name for each in build.bundle.manifest.parameters if each.kind in ("output", "result"))
-        # With no reference, a call lists only what is updated in place.
-        return _observe(run, call, folder, [name for name in made if (folder / f"{name}.shape").exists()])
+        return run
+
+
+def first_reason(verdict: Verdict) -> str:
+    errors = (each for each in verdict.findings if each.severity == "error")
+    faults = (f"{each.file}:{each.line}: {each.message}" if each.file else each.message for each in errors)
+    return next(iter([*faults, *(gap.reason for gap in verdict.not_checked)]), "the run did not reach its end")
 
 
 def _of_case(verdict: Verdict, call: Call) -> Verdict:

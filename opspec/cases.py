@@ -35,7 +35,7 @@ class TensorInput(BaseModel, frozen=True):
     """Its data comes from `file`, or is uniform over `range`, or else is the dtype's default draw.
 
     With `group`, it comes from that group of the reference's own inputs, and `range` only describes it. With
-    `special`, some of its values are replaced by NaN or by infinities.
+    `special`, some of its values are replaced by NaN or by infinities. One that `is_blank` gets no data.
     """
 
     type: Literal["tensor"] = "tensor"
@@ -46,6 +46,7 @@ class TensorInput(BaseModel, frozen=True):
     sha256: str | None = None
     group: int | None = None
     special: Literal["nan", "inf", "+inf", "-inf"] | None = None
+    is_blank: bool = Field(default=False, exclude=True)
 
 
 class TensorListInput(BaseModel, frozen=True):
@@ -65,7 +66,8 @@ class Case(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     """An input that is named but left empty is None. A built-in case has no file and no line.
 
     `derived` marks a shape that we added to the user's: `edge`, or `empty` where a tensor has no elements.
-    `stands_for` describes a case that is too large to emulate, of which this one is a smaller copy.
+    `stands_for` describes a case that is too large to emulate, of which this one is a smaller copy, and `cut_from` is
+    that case. One that `is_only_timed` gets no golden, so it may be larger than a CPU can check.
     """
 
     name: str
@@ -74,6 +76,8 @@ class Case(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     line: int | None = None
     derived: Literal["edge", "empty"] | None = None
     stands_for: str | None = None
+    cut_from: "Case | None" = None
+    is_only_timed: bool = Field(default=False, exclude=True)
 
     def tensors(self) -> dict[str, TensorInput]:
         """Every tensor that is present. A member of a list is named as `x.0`."""

@@ -41,7 +41,8 @@ def halved(size: int, tile: int, least: int) -> int:
 
 
 def standing_for(copy: Case, case: Case) -> Case:
-    return copy.model_copy(update={"name": f"{case.name}-cut", "stands_for": f"{case.name} ({_shapes(case)})"})
+    stands_for = f"{case.name} ({_shapes(case)})"
+    return copy.model_copy(update={"name": f"{case.name}-cut", "stands_for": stands_for, "cut_from": case})
 
 
 def what_was_cut(copy: Case) -> str:

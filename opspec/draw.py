@@ -16,8 +16,19 @@ def generator_for(seed: int, label: str) -> np.random.Generator:
     return np.random.default_rng(int.from_bytes(hashlib.sha256(f"{seed}/{label}".encode()).digest()))
 
 
+def blank(dtype: str, shape: tuple[int, ...]) -> Array:
+    """Zeros that take no memory."""
+    return np.broadcast_to(np.zeros((), numpy_dtype(dtype)), shape)
+
+
+def is_blank(values: Array) -> bool:
+    return values.size > 1 and not any(values.strides)
+
+
 def draw_tensor(tensor: TensorInput, seed: int, label: str) -> Array:
     """Data that depends only on the arguments. Tensors with different labels are independent."""
+    if tensor.is_blank:
+        return blank(tensor.dtype, tensor.shape)
     if tensor.file is not None:
         return load_npy(tensor.file, tensor.dtype, tensor.sha256, tensor.shape)
     generator = generator_for(seed, label)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from opspec.call import Array, Attribute, Call
 from opspec.cases import Case
+from opspec.sketch import Sketch
 
 # The cube works on 16 x 16 blocks. A thinner product is GEMV-like, and the vector unit is a fair place for it.
 CUBE_BLOCK = 16
@@ -57,11 +58,17 @@ class OperatorSpec(Protocol):
     def final_cases(self, seed: int, like: Sequence[Case] = ()) -> tuple[Case, ...]:
         """New shapes with the same coverage. The user's cases in `like` come back as they are, for new data."""
 
+    def timed_cases(self) -> tuple[Case, ...]:
+        """Cases of the sizes that models use, which are timed and never checked. The first is the quickest to time."""
+
     def smaller(self, case: Case) -> Iterable[Case]:
         """Valid cases of the same name with less data, the boldest first."""
 
     def draw(self, case: Case, seed: int) -> Call:
         """The same case and seed always give the same data."""
+
+    def sketch(self, case: Case, seed: int) -> Sketch:
+        """As `draw`, for a case of any size, with no golden and no bulk data."""
 
     def golden(self, call: Call) -> dict[str, Array]:
         """Every output, computed in fp64."""

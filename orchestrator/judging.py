@@ -68,7 +68,7 @@ class Judged(BaseModel, frozen=True):
 
 
 def cases_sha256(rounds: Iterable[Round]) -> str:
-    hidden: dict[str, Any] = {"cases": {"__all__": {"file", "line"}}, "may_refuse": True}
+    hidden: dict[str, Any] = {"cases": {"__all__": {"file", "line", "cut_from"}}, "may_refuse": True}
     return hashlib.sha256("".join(each.model_dump_json(exclude=hidden) for each in rounds).encode()).hexdigest()
 
 

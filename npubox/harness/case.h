@@ -5,11 +5,13 @@
 // the call changed leaves NAME.changed. Where the file `rehearse` exists, the operator is first called on NAME.first.
 //
 // For timing, PORT_TIMED is "CALLS BYTES": the operator is called that often on NAME.in, each time after L2 has been
-// filled from other buffers of that size. cann/msprof.py is the other side.
+// filled from other buffers of that size. cann/msprof.py is the other side. A tensor that has no NAME.in is
+// filled by repeating NAME.pattern. Where the file `dry` exists, such a tensor and the outputs are left untouched.
 #pragma once
 
 #include <acl/acl.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -131,12 +133,15 @@ inline void close_device(aclrtStream stream) {
     }
 }
 
+inline bool exists(const std::string& name) {
+    std::FILE* file = std::fopen(name.c_str(), "rb");
+    return file && std::fclose(file) == 0;
+}
+
 // For each call of the operator, whether it is the rehearsal.
 inline std::vector<bool> rounds() {
     if (timing().wanted_calls) return std::vector<bool>(timing().wanted_calls, false);
-    std::FILE* mark = std::fopen("rehearse", "r");
-    if (!mark) return {false};
-    std::fclose(mark);
+    if (!exists("rehearse")) return {false};
     return {true, false};
 }
 
@@ -147,6 +152,19 @@ inline bool read_file(const std::string& name, std::vector<char>& bytes) {
     std::fclose(file);
     return whole;
 }
+
+inline bool repeat_file(const std::string& name, std::vector<char>& bytes) {
+    std::FILE* file = std::fopen(name.c_str(), "rb");
+    if (!file) return false;
+    size_t filled = std::fread(bytes.data(), 1, bytes.size(), file);
+    std::fclose(file);
+    for (; filled && filled < bytes.size(); filled *= 2)
+        std::copy_n(bytes.begin(), std::min(filled, bytes.size() - filled), bytes.begin() + filled);
+    return filled;
+}
+
+// Nothing reads the results of a run that is only timed, and they may take gigabytes.
+inline bool wants_results() { return !timing().wanted_calls && !exists("dry"); }
 
 inline void write_file(const std::string& name, const void* data, size_t bytes) {
     std::FILE* file = std::fopen(name.c_str(), "wb");
@@ -160,6 +178,7 @@ inline std::vector<char> download(const std::string& name, const void* data, siz
 }
 
 inline void save_output(const std::string& name, const void* data, size_t bytes) {
+    if (!wants_results()) return;
     npuemu_report_output(name.c_str(), data, bytes);
     write_file(name + ".out", download(name, data, bytes).data(), bytes);
 }
@@ -187,20 +206,21 @@ public:
     }
 
     void load(bool rehearsal) {
-        if (bytes == 0) return;
+        if (bytes == 0 || (exists("dry") && !exists(name + ".in"))) return;
         // A card that waits for the host between timed calls lowers its clock, so only what a call spoils is sent
         // again.
         if (timing().wanted_calls && !host_.empty() && !(is_input && (is_output || may_change))) return;
         // All ones is NaN in every float type, so an output that the kernel leaves alone cannot pass.
         host_.assign(bytes, '\xff');
-        require(!is_input || read_file(name + (rehearsal ? ".first" : ".in"), host_), "read " + name);
+        const std::string file = name + (rehearsal ? ".first" : ".in");
+        require(!is_input || read_file(file, host_) || repeat_file(name + ".pattern", host_), "read " + name);
         require_acl(aclrtMemcpy(data, bytes, host_.data(), bytes, ACL_MEMCPY_HOST_TO_DEVICE), "upload " + name);
         npuemu_watch(name.c_str(), data, is_input, is_output || may_change);
     }
 
     void collect() const {
         if (is_output) return save_output(name, data, bytes);
-        if (present && download(name, data, bytes) != host_) write_file(name + ".changed", "", 0);
+        if (present && wants_results() && download(name, data, bytes) != host_) write_file(name + ".changed", "", 0);
     }
 
     std::string name;

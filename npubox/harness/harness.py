@@ -15,6 +15,8 @@ from kernelsrc.findings import NotChecked, Verdict
 from kernelsrc.tree import is_cpp
 from npuemu.build import Builder, BuildFailed
 from opspec.call import Array, Call, TensorSpec
+from opspec.cases import TensorInput
+from opspec.draw import draw_tensor, is_blank
 from opspec.dtypes import numpy_dtype
 from portio.errors import InputError
 from portio.text import decode
@@ -25,6 +27,8 @@ PROGRAM = "port_runner"
 REFUSED, BOX_FAILED = 1, 69
 # What it prints around each call. A hang outside them, or any failure before the first, is the box's fault.
 CALLING, RETURNED = "port: calling the operator", "port: the operator has returned"
+# A card draws less power on zeros, so a blank tensor is filled from so many values, over and over.
+_PATTERN_ELEMENTS = 4099
 
 ACL_DTYPES = {
     **{"float32": 0, "float16": 1, "int8": 2, "int32": 3, "uint8": 4, "int16": 6, "uint16": 7, "uint32": 8},
@@ -105,7 +109,11 @@ def read_description(path: Path) -> TensorSpec | None:
 
 
 def stage_tensor(name: str, tensor: Array, call: Call, folder: Path) -> str:
-    tensor.tofile(folder / f"{name}.in")
+    if is_blank(tensor):
+        pattern = TensorInput(dtype=tensor.dtype.name, shape=(_PATTERN_ELEMENTS,))
+        draw_tensor(pattern, 0, name).tofile(folder / f"{name}.pattern")
+    else:
+        tensor.tofile(folder / f"{name}.in")
     if call.earlier and isinstance(other := call.earlier.get(name), np.ndarray):
         other.tofile(folder / f"{name}.first")
     return f"{'inout' if name in call.outputs else 'in'} {describe_tensor(tensor.dtype.name, tensor.shape)}"

@@ -62,6 +62,11 @@ class Estimate(BaseModel, frozen=True):
     blind: tuple[str, ...] = ()
 
     @property
+    def needs_values(self) -> bool:
+        """Whether a dry run's course hung on results that it did not compute."""
+        return any(what.startswith("values") for what in self.blind)
+
+    @property
     def us(self) -> float:
         """As a profiler sums its tasks: with no host time, and no gaps between launches."""
         return sum(kernel.us for kernel in self.kernels)

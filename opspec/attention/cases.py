@@ -24,6 +24,7 @@ from opspec.attention.geometry import (
 from opspec.attention.masks import mask_shapes
 from opspec.attention.pse import pse_shapes
 from opspec.cases import AttributeInput, Case, Input, TensorInput
+from opspec.sketch import as_given
 
 T = TypeVar("T")
 Data = Literal["normal", "uniform", "negative", "unscaled"]
@@ -107,6 +108,18 @@ _PRACTICE_WITH_EXTRAS: tuple[tuple[str, str, Geometry, Extras], ...] = (
         Extras(),
     ),
 )
+_TIMED = (
+    ("prefill", FP16, Geometry("BNSD", 1, 16, 16, 2048, 2048, 128, NO_MASK)),
+    ("long", BF16, Geometry("BNSD", 1, 1, 1, 131072, 131072, 128, NO_MASK)),
+    ("causal", BF16, Geometry("BNSD", 1, 32, 8, 8192, 8192, 128, TOP_LEFT)),
+    ("small-heads", FP16, Geometry("BSND", 4, 16, 16, 2048, 2048, 64, NO_MASK)),
+    ("decode", BF16, Geometry("BNSD", 32, 32, 8, 1, 4096, 128, NO_MASK)),
+)
+
+
+@cache
+def timed_cases() -> tuple[Case, ...]:
+    return tuple(as_given(case_of(label, dtype, "normal", sizes)) for label, dtype, sizes in _TIMED)
 
 
 @cache

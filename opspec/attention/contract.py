@@ -105,6 +105,8 @@ def _examine(case: Case) -> tuple[Bound, Geometry, list[str]]:
     if mask is not None:
         _check_mode(sizes, given)
     _check_sizes(sizes)
+    if not case.is_only_timed:
+        _check_cost(bound, sizes)
     warnings = _ignored(given, sizes, mask is not None) + ([] if mask is None else check_mask(mask, sizes))
     if pse is not None:
         check_pse(pse, sizes)
@@ -136,8 +138,6 @@ def _check_tensor(name: str, tensor: TensorInput, query_dtype: str) -> None:
             raise InputError(f"{name} has dtype {tensor.dtype}, but query has {query_dtype}")
     if 0 in tensor.shape:
         raise InputError(f"{name} has shape {list(tensor.shape)}, and empty tensors are not supported")
-    if math.prod(tensor.shape) > MAX_ELEMENTS:
-        raise InputError(f"{name} {list(tensor.shape)} is beyond the limit of {MAX_ELEMENTS:,} elements for a check")
 
 
 def _check_mode(sizes: Geometry, given: dict[str, Any]) -> None:
@@ -169,6 +169,14 @@ def _check_sizes(sizes: Geometry) -> None:
     _within("batch size", sizes.batch, MAX_LISTED if sizes.lengths or sizes.prefix else MAX_BATCH)
     _within("query length", sizes.queries, MAX_LENGTH)
     _within("key length", sizes.keys, MAX_LENGTH)
+
+
+def _check_cost(bound: Bound, sizes: Geometry) -> None:
+    for name, tensor in bound.tensors.items():
+        if math.prod(tensor.shape) > MAX_ELEMENTS:
+            raise InputError(
+                f"{name} {list(tensor.shape)} is beyond the limit of {MAX_ELEMENTS:,} elements for a check"
+            )
     _within("number of multiply-accumulates", sizes.visible_pairs * (sizes.head_size + sizes.value_size), MAX_MACS)
 
 

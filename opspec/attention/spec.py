@@ -8,12 +8,14 @@ import numpy as np
 from opspec.attention import cases, compute
 from opspec.attention.contract import CONTRACT, admit, warnings_for
 from opspec.attention.dropout import draw_drop_mask
-from opspec.attention.masks import draw_mask
+from opspec.attention.geometry import geometry_of
+from opspec.attention.masks import EXPLICIT_MODES, draw_mask
 from opspec.attention.pse import draw_pse
 from opspec.attention.shrinking import smaller
 from opspec.call import Array, Call, TensorSpec
 from opspec.cases import Case
 from opspec.draw import draw_tensor
+from opspec.sketch import Demand, Sketch, blanked, bytes_of
 
 
 class FlashAttentionScore:
@@ -33,6 +35,9 @@ class FlashAttentionScore:
     def final_cases(self, seed: int, like: Sequence[Case] = ()) -> tuple[Case, ...]:
         return tuple(like) or cases.final_cases(seed)
 
+    def timed_cases(self) -> tuple[Case, ...]:
+        return cases.timed_cases()
+
     def smaller(self, case: Case) -> Iterable[Case]:
         return smaller(case)
 
@@ -42,7 +47,9 @@ class FlashAttentionScore:
             values: dict[str, Any] = dict(bound.attributes)
             for name, tensor in bound.tensors.items():
                 label = f"{case.name}/{name}"
-                if name == "atten_mask":
+                if tensor.is_blank:
+                    values[name] = draw_tensor(tensor, seed, label)
+                elif name == "atten_mask":
                     values[name] = draw_mask(tensor, sizes, seed, label)
                 elif name == "pse":
                     values[name] = draw_pse(tensor, sizes, seed, label)
@@ -59,6 +66,14 @@ class FlashAttentionScore:
                 "softmax_max": statistic,
                 "softmax_sum": statistic,
             },
+        )
+
+    def sketch(self, case: Case, seed: int) -> Sketch:
+        call = self.draw(blanked(case), seed)
+        sizes = geometry_of(call)
+        macs = {call.outputs["attention_out"].dtype: sizes.visible_pairs * (sizes.head_size + sizes.value_size)}
+        return Sketch(
+            call, Demand(bytes_of(call, unread=() if sizes.mode in EXPLICIT_MODES else ("atten_mask",)), macs)
         )
 
     def golden(self, call: Call) -> dict[str, Array]:

@@ -9,6 +9,7 @@ from itertools import accumulate
 from opspec.cases import AttributeInput, Case, Input, TensorInput
 from opspec.delta_rule.contract import DTYPES, admit
 from opspec.delta_rule.geometry import CHUNK, Geometry
+from opspec.sketch import as_given
 from opspec.spec import Contract
 
 FP16, BF16 = DTYPES
@@ -62,6 +63,16 @@ _PRACTICE = (
     _Row("long", BF16, (520,), (2, 4), (64, 64), "faint", "random", "start end norm", 2),
     _Row("many-tasks", FP16, (20, 66, 3, 17, 9, 31), (3, 12), (64, 64), "weak", "random", "start end int32"),
 )
+_TIMED = (
+    _Row("heads", BF16, (2048,), (32, 32), (128, 128), "ordinary", "random", "end"),
+    _Row("long", BF16, (65536,) * 32, (1, 1), (128, 128), "ordinary", "random", "end"),
+    _Row("grouped", BF16, (8192,) * 2, (16, 32), (128, 128), "ordinary", "random", "start end norm"),
+)
+
+
+@cache
+def timed_cases(backward: bool) -> tuple[Case, ...]:
+    return tuple(as_given(_case(row, backward)) for row in _TIMED)
 
 
 @cache

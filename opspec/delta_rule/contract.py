@@ -121,6 +121,8 @@ def admit(contract: Contract, case: Case) -> Admitted:
     tensors = bound.tensors
     _check_dtypes(tensors)
     sizes = _measure(tensors)
+    if not case.is_only_timed:
+        _check_cost(sizes)
     if (packing := tensors.get("cu_seqlens")) and packing.file:
         bounds = load_npy(packing.file, packing.dtype, packing.sha256).tolist()
     if bounds is not None:
@@ -181,14 +183,18 @@ def _measure(tensors: dict[str, TensorInput]) -> Geometry:
             raise InputError(f"{name} has shape {list(tensor.shape)}, but must be {list(expected)}: {_LAYOUTS[name]}")
     if heads % key_heads:
         raise InputError(f"v's {heads} heads are not a multiple of q's {key_heads}")
+    return sizes
+
+
+def _check_cost(sizes: Geometry) -> None:
+    updates = sizes.batch * sizes.tokens * sizes.heads * sizes.key_size * sizes.value_size
     for what, size, limit in (
         *((f"size of {name}", math.prod(sizes.shapes[name]), MAX_ELEMENTS) for name in ("q", "v")),
         ("size of the states", math.prod(sizes.shapes["initial_state"]), MAX_ELEMENTS),
-        ("product B * T * HV * K * V", batch * tokens * heads * key_size * value_size, MAX_STATE_UPDATES),
+        ("product B * T * HV * K * V", updates, MAX_STATE_UPDATES),
     ):
         if size > limit:
             raise InputError(f"the {what}, {size:,}, is beyond the limit of {limit:,} for a check")
-    return sizes
 
 
 def _check_bounds(bounds: list[int], tokens: int) -> None:

@@ -13,6 +13,7 @@ from opspec.delta_rule.geometry import spans_of
 from opspec.delta_rule.strands import exactly, in_own_dtypes
 from opspec.draw import draw_tensor, generator_for
 from opspec.dtypes import numpy_dtype
+from opspec.sketch import Demand, Sketch, blanked, bytes_of
 from opspec.spec import CUBE_BLOCK, Contract
 
 # A token that has decayed by this exponent is below every dtype's rounding, so a kernel may skip it.
@@ -36,6 +37,9 @@ class _DeltaRule:
     def final_cases(self, seed: int, like: Sequence[Case] = ()) -> tuple[Case, ...]:
         return tuple(like) or cases.final_cases(self._is_backward, seed)
 
+    def timed_cases(self) -> tuple[Case, ...]:
+        return cases.timed_cases(self._is_backward)
+
     def smaller(self, case: Case) -> Iterable[Case]:
         return cases.smaller(self.contract, case)
 
@@ -53,6 +57,16 @@ class _DeltaRule:
         else:
             outputs = {"o": like["v"]} | ({"final_state": state} if given["output_final_state"] else {})
         return Call(case=case.name, arguments=arguments, outputs=outputs)
+
+    def sketch(self, case: Case, seed: int) -> Sketch:
+        """The products are those of `matrix_work` where nothing is forgotten."""
+        call = self.draw(blanked(case), seed)
+        given: dict[str, Any] = call.arguments
+        key_size, (heads, value_size) = given["q"].shape[-1], given["v"].shape[2:]
+        lengths = (span.stop - span.start for span in _whole_blocks(call))
+        recalled = sum(int(np.minimum(np.arange(1, length + 1), key_size).sum()) for length in lengths)
+        macs = recalled * heads * value_size * (2 if self._is_backward else 1)
+        return Sketch(call, Demand(bytes_of(call), {given["q"].dtype.name: macs}))
 
     def golden(self, call: Call) -> dict[str, Array]:
         return exactly(call, recurrence.backward if self._is_backward else recurrence.forward)
@@ -111,7 +125,7 @@ def _draw(admitted: Admitted, name: str, seed: int, label: str) -> Array:
     tensor, sizes, chance = admitted.tensors[name], admitted.sizes, generator_for(seed, f"{label}/layer")
     if name == "cu_seqlens":
         return np.array(admitted.bounds or data.bounds(chance, sizes.sequences, sizes.tokens), tensor.dtype)
-    if tensor.file or tensor.range or name not in ("q", "k", "g", "beta"):
+    if tensor.is_blank or tensor.file or tensor.range or name not in ("q", "k", "g", "beta"):
         return draw_tensor(tensor, seed, label)
     if name == "g":
         values = data.GATES[admitted.gates](chance, tensor.shape)

@@ -10,6 +10,7 @@ from typing import Literal
 
 from opspec.cases import AttributeInput, Case, Input, TensorInput
 from opspec.lookup.contract import DTYPES, ID_DTYPES, admit
+from opspec.sketch import as_given
 
 FP16, BF16, FP32 = DTYPES
 I32, I64 = ID_DTYPES
@@ -25,7 +26,7 @@ class _Row:
     rows: int
     width: int
     start: int
-    lands: Literal["both", "inside", "outside"] = "both"
+    lands: Literal["both", "inside", "outside", "anywhere"] = "both"
     special: Literal["nan", "inf"] = "nan"
 
 
@@ -56,6 +57,20 @@ _PRACTICE = (
     _Row("beyond-ub", I32, (9,), FP32, 4, 70001, 4),
     _Row("many-tiles", I64, (1501,), FP32, 60, 1801, 120),
 )
+_VOCABULARY = 129280
+# The whole table, and one shard of eight.
+_TIMED = (
+    _Row("shard", I64, (8192,), BF16, _VOCABULARY // 8, 4096, 0, "anywhere"),
+    _Row("whole", I64, (32768,), BF16, _VOCABULARY, 7168, 0, "anywhere"),
+    _Row("whole", I64, (32768,), BF16, _VOCABULARY, 4096, 0, "anywhere"),
+    _Row("shard", I64, (2048,), BF16, _VOCABULARY // 8, 7168, 0, "anywhere"),
+    _Row("shard", I64, (8192,), FP16, _VOCABULARY // 8, 7168, 0, "anywhere"),
+)
+
+
+@cache
+def timed_cases() -> tuple[Case, ...]:
+    return tuple(as_given(_case(row)) for row in _TIMED)
 
 
 @cache
@@ -104,9 +119,9 @@ def smaller(case: Case) -> Iterator[Case]:
 
 def _case(row: _Row) -> Case:
     end = row.start + row.rows
-    span = {"both": None, "inside": (row.start, end - 1), "outside": (-row.start, row.start - 1)}[row.lands]
+    spans = {"inside": (row.start, end - 1), "outside": (-row.start, row.start - 1), "anywhere": (0, _VOCABULARY - 1)}
     inputs: dict[str, Input | None] = {
-        "input_ids": TensorInput(dtype=row.id_dtype, shape=row.ids, range=span),
+        "input_ids": TensorInput(dtype=row.id_dtype, shape=row.ids, range=spans.get(row.lands)),
         "weight": TensorInput(dtype=row.dtype, shape=(row.rows, row.width), special=row.special),
         "vocab_start_index": AttributeInput(value=row.start),
         "vocab_end_index": AttributeInput(value=end),

@@ -72,7 +72,7 @@ def admit(case: Case) -> Admitted:
         ("weight", weight.shape, MAX_WEIGHT_ELEMENTS),
         ("out", admitted.out_shape, MAX_ELEMENTS),
     ):
-        if math.prod(shape) > limit:
+        if math.prod(shape) > limit and not case.is_only_timed:
             raise InputError(f"{name} {list(shape)} is beyond the limit of {limit:,} elements for a check")
     if out and not (isinstance(out, TensorInput) and (out.dtype, out.shape) == (weight.dtype, admitted.out_shape)):
         raise InputError(f"out must be a {weight.dtype} tensor of shape {list(admitted.out_shape)}, or be left out")

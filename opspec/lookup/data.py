@@ -37,7 +37,7 @@ def draw_ids(admitted: Admitted, seed: int, label: str) -> Array:
 
 def draw_weight(admitted: Admitted, seed: int, label: str) -> Array:
     tensor = admitted.weight
-    if tensor.file:
+    if tensor.file or tensor.is_blank:
         return draw_tensor(tensor, seed, label)
     weight = np.empty(math.prod(tensor.shape), numpy_dtype(tensor.dtype))
     for first in range(0, weight.size, _SLAB):  # A real table would take gigabytes in fp64.

@@ -10,6 +10,7 @@ from opspec.cases import Case
 from opspec.lookup import cases
 from opspec.lookup.contract import CONTRACT, admit
 from opspec.lookup.data import draw_ids, draw_weight
+from opspec.sketch import Demand, Sketch, blanked, bytes_of
 
 
 class EmbeddingLookup:
@@ -30,6 +31,9 @@ class EmbeddingLookup:
     def final_cases(self, seed: int, like: Sequence[Case] = ()) -> tuple[Case, ...]:
         return tuple(like) or cases.final_cases(seed)
 
+    def timed_cases(self) -> tuple[Case, ...]:
+        return cases.timed_cases()
+
     def smaller(self, case: Case) -> Iterable[Case]:
         return cases.smaller(case)
 
@@ -46,6 +50,14 @@ class EmbeddingLookup:
                 },
                 outputs={"out": TensorSpec(dtype=admitted.weight.dtype, shape=admitted.out_shape)},
             )
+
+    def sketch(self, case: Case, seed: int) -> Sketch:
+        """Only the rows that are asked for need be read, and each only once."""
+        call = self.draw(blanked(case), seed)
+        given: dict[str, Any] = call.arguments
+        ids, weight = given["input_ids"].astype(np.int64), given["weight"]
+        rows = np.unique(ids[(ids >= given["vocab_start_index"]) & (ids < given["vocab_end_index"])]).size
+        return Sketch(call, Demand(bytes_of(call, unread=("weight",)) + rows * weight.shape[1] * weight.itemsize, {}))
 
     def golden(self, call: Call) -> dict[str, Array]:
         with np.errstate(invalid="ignore"):  # Widening a signalling NaN sets this flag.

@@ -9,6 +9,7 @@ from typing import Literal
 from opspec.cases import AttributeInput, Case, Input, TensorInput
 from opspec.matmul.contract import BIAS_DTYPES, RESULT_DTYPES
 from opspec.matmul.geometry import MAX_ND_STRIDE, Geometry
+from opspec.sketch import as_given
 
 Data = Literal["plain", "positive", "infinite", "nan", "overflow"]
 Span = tuple[int, int]
@@ -54,6 +55,24 @@ _PRACTICE: tuple[tuple[str, str, str, int, int, int, str | None, Data], ...] = (
     ("no-depth", BF16, "nn", 5, 70, 0, FP32, "plain"),
     ("no-rows", FP16, "nn", 0, 8, 8, None, "plain"),
 )
+# The GEMVs are one decoding step's projections in a model of width 5,120.
+_TIMED = (
+    ("square", FP16, "nn", 4096, 4096, 4096),
+    ("square", FP16, "nn", 8192, 8192, 8192),
+    ("square", FP16, "nt", 8192, 8192, 8192),
+    ("square", INT8, "nt", 4096, 4096, 4096),
+    ("few-rows", BF16, "nt", 64, 5120, 17408),
+    ("mlp-down", BF16, "nn", 5120, 1, 17408),
+    ("gdn-out", BF16, "nn", 5120, 1, 6144),
+    ("attention-out", BF16, "nn", 5120, 1, 5120),
+    ("lm-head", BF16, "nn", 248320, 1, 5120),
+    ("row", BF16, "nn", 1, 5120, 17408),
+)
+
+
+@cache
+def timed_cases() -> tuple[Case, ...]:
+    return tuple(as_given(make_case(*row)) for row in _TIMED)
 
 
 @cache

@@ -10,6 +10,7 @@ from opspec.draw import draw_tensor
 from opspec.matmul import cases, compute, resizing
 from opspec.matmul.contract import CONTRACT, RESULT_DTYPES, admit, spellings
 from opspec.matmul.geometry import geometry_of
+from opspec.sketch import Demand, Sketch, blanked, bytes_of
 from opspec.spec import CUBE_BLOCK
 
 # For integers that come with no range: both signs, and a bias that a float would round.
@@ -34,6 +35,9 @@ class Matmul:
     def final_cases(self, seed: int, like: Sequence[Case] = ()) -> tuple[Case, ...]:
         return tuple(like) or cases.final_cases(seed)
 
+    def timed_cases(self) -> tuple[Case, ...]:
+        return cases.timed_cases()
+
     def smaller(self, case: Case) -> Iterable[Case]:
         return resizing.smaller(case)
 
@@ -51,9 +55,15 @@ class Matmul:
             result = TensorSpec(dtype=RESULT_DTYPES[bound.tensors["a"].dtype], shape=(sizes.m, sizes.n))
             arguments = {parameter.name: values[parameter.name] for parameter in CONTRACT.inputs}
             call = Call(case=case.name, arguments=arguments, outputs={"c": result}, spellings=spellings(case))
-            if result.dtype == "int32":
+            if result.dtype == "int32" and not case.is_only_timed:
                 compute.require_int32(call, sizes.k)
         return call
+
+    def sketch(self, case: Case, seed: int) -> Sketch:
+        call = self.draw(blanked(case), seed)
+        return Sketch(
+            call, Demand(bytes_of(call), {np.asarray(call.arguments["a"]).dtype.name: self.matrix_work(call)})
+        )
 
     def golden(self, call: Call) -> dict[str, Array]:
         return compute.golden(call)

@@ -128,7 +128,7 @@ class Reference:
             return dict(self.process.ask({"do": "group", "number": number, "seed": seed})["inputs"])
 
         def data(tensor: TensorInput, name: str, member: int | None = None) -> Array:
-            if tensor.group is None:
+            if tensor.group is None or tensor.is_blank:
                 return draw_tensor(tensor, seed, f"{case.name}/{name}" + ("" if member is None else f".{member}"))
             # A file that draws its shapes too gives the listed ones only for the seed that listed them.
             for each in (seed, 0):

@@ -218,7 +218,7 @@ def smaller_cases(resizer: Resizer, case: Case) -> Iterator[Case]:
     seen = [case.inputs]
     for change in changes:
         inputs = layout.at(now | {knob: min(size, now[knob]) for knob, size in change.items()}).inputs
-        variant = case.model_copy(update={"inputs": inputs, "stands_for": None})
+        variant = case.model_copy(update={"inputs": inputs, "stands_for": None, "cut_from": None})
         if inputs not in seen and variant.elements < case.elements:
             seen.append(inputs)
             if resizer.refusal(variant, like) is None:

@@ -12,9 +12,10 @@ import numpy as np
 
 from opspec.call import Array, Call, TensorSpec
 from opspec.cases import Case, TensorInput
-from opspec.draw import draw_tensor
+from opspec.draw import blank, draw_tensor
 from opspec.dtypes import is_float, numpy_dtype
 from opspec.shape_rules import ShapeRules
+from opspec.sketch import Demand, Sketch, blanked, bytes_of
 from opspec.spec import Contract
 from opspec.user.axes import check_rules
 from opspec.user.edges import edge_cases
@@ -23,11 +24,14 @@ from opspec.user.inputs import as_argument, holds, match_inputs, match_state
 from opspec.user.names import pair_names, sounds_like_output
 from opspec.user.outputs import match_outputs, output_dtype
 from opspec.user.reference import Feed, Reference, Routing, open_reference
-from opspec.user.resizing import Resizer, smaller_cases
+from opspec.user.resizing import MOST_ELEMENTS, Resizer, smaller_cases
+from opspec.user.scaling import at_full_size, shrunk
 from portio.errors import InputError, Unavailable, unknown_name
 
 CACHE_BYTES = 1 << 30
 _MOST_SPECS = 4
+# The most that goes through a reference only to learn shapes, or to have its inputs prepared.
+_MOST_EVALUATED = 1 << 26
 _CUBE_DTYPES = {"float16", "bfloat16", "float32", "int8", "uint8"}
 
 
@@ -95,11 +99,71 @@ class ReferenceSpec:
         resizer = self._resizer if given == self._cases else Resizer(given, self._rules, self._try)
         return given + edge_cases(resizer, seed)
 
+    def timed_cases(self) -> tuple[Case, ...]:
+        return ()
+
     def smaller(self, case: Case) -> Iterable[Case]:
         return () if self.path is None else smaller_cases(self._resizer, case)
 
     def draw(self, case: Case, seed: int) -> Call:
         return self._draw_alone(case, seed) if self.path is None else self._draw(case, seed).call
+
+    def sketch(self, case: Case, seed: int) -> Sketch:
+        if self.path is None:
+            call = self._draw_alone(blanked(case), seed)
+            return Sketch(call, Demand(bytes_of(call), None))
+        is_small = case.elements <= MOST_ELEMENTS and not any(
+            each.cut_from and each.cut_from.name == case.name for each in self._cases
+        )
+        scaled = None if is_small or self._key(case, seed) in self._drawn else self._scaled(case, seed)
+        if not scaled and case.elements > _MOST_EVALUATED:
+            raise Unavailable("timing", f"the shapes of the results of {case.name} do not follow from smaller cases")
+        call, macs = scaled or (self.draw(case, seed), self._macs(case, seed))
+        operands = (each for each in call.arguments.values() if isinstance(each, np.ndarray) and each.ndim > 1)
+        dtype = max(operands, key=np.size, default=np.empty(0)).dtype.name
+        return Sketch(call, Demand(bytes_of(call), None if macs is None else {dtype: macs}))
+
+    def _macs(self, case: Case, seed: int) -> int:
+        return int(self._draw(case, seed).evaluation.golden.notes.get("demand") or 0)
+
+    def _scaled(self, case: Case, seed: int) -> tuple[Call, int | None] | None:
+        """The call and its matrix work, without a run of the reference at this size."""
+
+        def figures(copy: Case) -> dict[tuple[str, int], int]:
+            call = self.draw(copy, seed)
+            tensors = {name: each for name, each in call.arguments.items() if isinstance(each, np.ndarray)}
+            shapes = {name: each.shape for name, each in tensors.items()}
+            shapes |= {name: each.shape for name, each in call.outputs.items()} | {"": (self._macs(copy, seed),)}
+            return {(name, axis): size for name, shape in shapes.items() for axis, size in enumerate(shape)}
+
+        def shape(name: str, like: tuple[int, ...]) -> tuple[int, ...]:
+            return tuple(full[name, axis] or 0 for axis in range(len(like)))
+
+        layout, matched = self._resizer.layout(case), self._match(case)
+        is_too_large = self.reference.description.prepares and case.elements > _MOST_EVALUATED
+        if is_too_large or shrunk(layout).elements > _MOST_EVALUATED:
+            return None
+        try:
+            small, full = self.draw(shrunk(layout), seed), at_full_size(layout, figures)
+        except InputError:
+            return None
+        if any(name and size is None for (name, _), size in full.items()):
+            return None
+        with self.reference.during(case.name):
+            values = self.reference.draw(blanked(case), seed)
+        arguments = dict(small.arguments)
+        for each in (each for each in self.contract.inputs if each.name in arguments):
+            if each.name in matched.inputs:
+                arguments[each.name] = as_argument(each, values[matched.inputs[each.name]])
+            elif (
+                isinstance(weight := arguments[each.name], np.ndarray)
+                and shape(each.name, weight.shape) != weight.shape
+            ):
+                arguments[each.name] = blank(weight.dtype.name, shape(each.name, weight.shape))
+        outputs = {
+            name: TensorSpec(dtype=each.dtype, shape=shape(name, each.shape)) for name, each in small.outputs.items()
+        }
+        return Call(case=case.name, arguments=arguments, outputs=outputs), full["", 0]
 
     def drawn(self, call: Call) -> Drawn:
         assert call.origin is not None, "the call must come from draw"
@@ -239,8 +303,11 @@ class ReferenceSpec:
                 given[parameter] = feed.made_with[name]
         return {each.name: as_argument(each, given.get(each.name)) for each in self.contract.inputs}
 
+    def _key(self, case: Case, seed: int) -> tuple[str, int]:
+        return case.model_dump_json(include={"name", "inputs"}), seed
+
     def _draw(self, case: Case, seed: int) -> Drawn:
-        key = case.model_dump_json(include={"name", "inputs"}), seed
+        key = self._key(case, seed)
         with self._lock:
             if key not in self._drawn:
                 arguments, evaluation, slots, declared = self._evaluate(case, seed)
