@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict
 from kernelsrc.ported import read_ported
+from npubox.harness.printed import is_verdict, says_failed, says_passed, wordings
 from npubox.harness.program_scripts import CHECK_SCRIPT, DATA_SCRIPT, check_command, data_command
 from npuemu.build import Builder
 from npuemu.emulate import LOG_FILE, failure_of, keep_output, link_entries, script_environment
@@ -22,9 +23,6 @@ RUN_FOLDER = "build"
 _BUILD_FILES = ("CMakeFiles", "CMakeCache.txt", "*.o", "*.a", "*.ninja", ".*", "cmake_install.cmake")
 _ADVICE = "Give the command that makes its inputs with --before, and one that judges its outputs with --check"
 _SYSTEM_FILE = re.compile(r"/(dev|etc|proc|sys|usr)/")
-_SAYS_FAILED = re.compile(r"\b(fail(ed|ure|s)?|mismatch(ed|es)?|wrong|incorrect)\b", re.IGNORECASE)
-_SAYS_PASSED = re.compile(r"\b(pass(ed)?|success\w*|succeeded|ok|correct)\b", re.IGNORECASE)
-_NUMBER = re.compile(r"-?(\d[\d.]*(e[+-]?\d+)?|\b(nan|inf)\b)")
 _MISUSED = re.compile(r"usage:|No module named|list index out of range|No such file|SyntaxError", re.IGNORECASE)
 
 
@@ -180,18 +178,19 @@ def _against_spoiled(
     spoiled = bench.attempt(spoiled=True)
     rechecked = None if failure_of(spoiled.run) else bench.check(spoiled, check)
     real, nonsense = _said(attempt.run, checked), _said(spoiled.run, rechecked)
-    complaints = [line for line in nonsense if _SAYS_FAILED.search(line)]
-    approves = any(_SAYS_PASSED.search(line) for line in real.keys() - nonsense.keys())
+    complaints = [line for line in nonsense if says_failed(line)]
+    approves = any(says_passed(line) for line in real.keys() - nonsense.keys())
     if passed:
         # Wrong results may be told of in other words than nonsense is, and a card's runtime prints lines of its own.
         right = _said(passed.run, bench.check(passed, check))
-        approvals = [line for line in right.keys() - nonsense.keys() if _SAYS_PASSED.search(line)]
+        approvals = [line for line in right.keys() - nonsense.keys() if says_passed(line)]
         approves = any(line in real for line in approvals)
-        complaints += [line for line in real if _SAYS_FAILED.search(line) and line not in right]
+        complaints += [line for line in real if says_failed(line) and line not in right]
         if approvals and not approves and not any(line in real for line in complaints):
             reason = f"the program did not say `{right[min(approvals)]}`, as it does on the emulator"
             return _unchecked(NotChecked(check="results", reason=reason))
-    if not approves and (same := next((line for line in reversed(complaints) if line in real), None)):
+    standing = (line for line in reversed(complaints) if line in real and (is_verdict(line) or not approves))
+    if same := next(standing, None):
         return (
             _unchecked(missing_data(attempt)) if attempt.absent else _wrong(f"the program's check says: {real[same]}")
         )
@@ -208,22 +207,7 @@ def _against_spoiled(
 
 
 def _said(*runs: Run | None) -> dict[str, str]:
-    return _wordings("\n".join(run.process.output for run in runs if run))
-
-
-def complaint_in(output: str, of_nonsense: str) -> str | None:
-    """The line in which a program tells of a failure as it does of nonsense, unless it approves too."""
-    real, nonsense = _wordings(output), _wordings(of_nonsense)
-    if any(_SAYS_PASSED.search(line) for line in real.keys() - nonsense.keys()):
-        return None
-    same = (real[line] for line in reversed(nonsense) if line in real and _SAYS_FAILED.search(line))
-    return next((f"the program's check says: {line}" for line in same), None)
-
-
-def _wordings(output: str) -> dict[str, str]:
-    """Each printed line, by its wording: numbers count only as zero or not."""
-    lines = (line.strip()[:300] for line in output.splitlines())
-    return {_NUMBER.sub(lambda number: "#" if number[0].strip("-0.") else "0", line): line for line in lines}
+    return wordings("\n".join(run.process.output for run in runs if run))
 
 
 def _unchecked(gap: NotChecked) -> Verdict:

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict, merge, optional
-from npubox.harness.program_run import complaint_in
+from npubox.harness.printed import complaint_in
 from npuemu.build import BuildFailed
 from npuemu.cuda.trace import Launch, Trace
 from opspec.call import Array
