@@ -49,11 +49,12 @@ class Port:
 
     def _finding(self, finding: Finding) -> Finding:
         """One in a header of ours goes to the user's call that led there."""
-        related = [
-            place.model_copy(update={"note": each.note})
-            for each in finding.related
-            if (place := self.origin(each.file, each.line))
-        ]
+        related, hidden = [], None
+        for each in finding.related:
+            note = hidden if hidden and (each.note or "").startswith("which is called") else each.note
+            place = self.origin(each.file, each.line)
+            related += [place.model_copy(update={"note": note})] if place else []
+            hidden = None if place else note
         own = self.origin(finding.file, finding.line)
         if own is None:
             called = [each for each in related if (each.note or "").startswith("the reported line")] or related
