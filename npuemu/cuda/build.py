@@ -36,6 +36,8 @@ def _flags(shop: Workshop, contracted: bool, exact: bool) -> list[str]:
             "-ferror-limit=200",
             "-fno-strict-float-cast-overflow",
         ]
+        # nvcc lets a shuffle take a variable that only one lane has set. Clang would drop the branch that sets it.
+        flags += ["-Xclang", "-no-enable-noundef-analysis"] * (shop.toolchain.compiler.major >= 15)
         flags += [word for each in settings for word in ("-mllvm", f"-{each}")]
     else:
         flags += ["-gdwarf-4", "-g1", "-w", "-fpermissive", *(f"--param={each}" for each in settings)]

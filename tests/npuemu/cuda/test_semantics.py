@@ -45,6 +45,7 @@ MEETINGS = {
     "warp_votes": [0xAAAAA, 0xF0, 1, 0],
     "active": [0, 0x22, 0, 0] * 2,
     "lockstep<int>": [sum(thread**2 for thread in THREADS)],
+    "leader_only": [32, *LANES],
     "locking": [120],
     "waiting": [70, 77, 84],
     "last_block": [15, 1, 2, 3, 4, 5],

@@ -162,6 +162,14 @@ __global__ void block_scan(long long* out) {
             out[129 + threadIdx.x] = alone;
 }
 
+// Only the leader has set what the shuffle takes.
+__global__ void leader_only(long long* out) {
+    unsigned long long base;
+    if (threadIdx.x == 0) base = atomicAdd(reinterpret_cast<unsigned long long*>(out), 32ull);
+    base = __shfl_sync(kAll, base, 0);
+    out[1 + threadIdx.x] = base + threadIdx.x;
+}
+
 int main() {
     ROW(indices, 48, dim3(2, 2), dim3(2, 3, 2));
     ROW(early_return, 80, 2, 128);
@@ -181,5 +189,6 @@ int main() {
         cudaLaunchCooperativeKernel((void*)whole_grid, 4, 64, arguments);
     });
     ROW(float_orders, 2, 1, 128);
+    ROW(leader_only, 33, 1, 32);
     ROW(block_scan, 193, 1, 64);
 }

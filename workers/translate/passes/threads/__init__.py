@@ -1,7 +1,14 @@
 """Keeps what threads see of each other, where A5's rules differ from CUDA's."""
 
-from workers.translate.passes.threads import barriers, handoffs, locks, warps
+from workers.translate.passes.threads import barriers, handoffs, locks, unset, warps
 from workers.translate.step import Pass
 
 # Warp calls come before barriers, while a lane's exit is still a `return`.
-PASSES: tuple[Pass, ...] = (handoffs.HANDOFFS, locks.LOCKS, warps.WARPS, barriers.MACROS, barriers.BARRIERS)
+PASSES: tuple[Pass, ...] = (
+    unset.UNSET,
+    handoffs.HANDOFFS,
+    locks.LOCKS,
+    warps.WARPS,
+    barriers.MACROS,
+    barriers.BARRIERS,
+)
