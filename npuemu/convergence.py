@@ -45,18 +45,15 @@ class _Marker:
         if word == "case" or (word.isidentifier() and source.word(first + 1) == ":"):
             return self.statement(source.find(first, ":") + 1, in_block=in_block)
         if word == "try":
-            last = source.closer(first + 1)
-            while source.word(last + 1) == "catch":
-                last = source.closer(source.closer(last + 2) + 1)
-            return last
+            return source.end_of_try(first)
         if word in ("for", "while", "do"):
             last = self.loop(first)
         elif word in ("if", "switch"):
-            last = self.statement(self.after_condition(first))
+            last = self.statement(self.source.after_condition(first))
             if word == "if" and source.word(last + 1) == "else":
                 last = self.statement(last + 2)
         else:
-            last = self.end_of_simple(first)
+            last = self.source.end_of_simple(first)
         if last < len(source.words) and self.is_marked(first, last):
             mark = f"{_SIMT}at_statement({first});"
             if in_block:
@@ -65,21 +62,11 @@ class _Marker:
                 self.wrap(first, last, mark)
         return last
 
-    def after_condition(self, keyword: int) -> int:
-        return self.source.closer(self.source.find(keyword, "(")) + 1
-
-    def end_of_simple(self, at: int) -> int:
-        while (at := self.source.find(at, ";", "{", "}")) < len(self.source.words):
-            if self.source.words[at] != "{":
-                return at
-            at = self.source.closer(at) + 1
-        return at
-
     def loop(self, first: int) -> int:
         is_do = self.source.words[first] == "do"
-        body = first + 1 if is_do else self.after_condition(first)
+        body = first + 1 if is_do else self.source.after_condition(first)
         end = self.statement(body)
-        last = self.end_of_simple(end + 1) if is_do else end
+        last = self.source.end_of_simple(end + 1) if is_do else end
         if last < len(self.source.words) and self.is_marked(first, last):
             self.wrap(body, end, f"{_SIMT}Turn __npuemu_turn;")
             self.wrap(first, last, f"{_SIMT}Level __npuemu_loop;")
@@ -97,7 +84,7 @@ def _volatile_names(source: Source, bodies: list[Body]) -> set[str]:
     return {name for name in names if name.isidentifier()}
 
 
-def _is_constexpr(source: Source, body: Body) -> bool:
+def is_constexpr(source: Source, body: Body) -> bool:
     at = body.parameters
     while at > 0 and source.words[at] not in (";", "{", "}", "constexpr", "consteval"):
         at -= 1
@@ -114,7 +101,7 @@ def _fencing(used: dict[Body, set[str]]) -> set[str]:
 
 def mark_places(source: Source, entries: set[str]) -> None:
     """`entries` are the functions that start threads. Their callers are not SIMT code."""
-    words, bodies = set(source.words), [body for body in source.bodies() if not _is_constexpr(source, body)]
+    words, bodies = set(source.words), [body for body in source.bodies() if not is_constexpr(source, body)]
     has_groups = "cooperative_groups" in words
     names = {word for word in words if _TOGETHER.fullmatch(word) or (has_groups and _IN_GROUPS.fullmatch(word))}
     volatile = _volatile_names(source, bodies)

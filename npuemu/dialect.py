@@ -11,6 +11,7 @@ from typing import Literal
 from npuemu.arguments import note_arguments
 from npuemu.convergence import mark_places
 from npuemu.loop_turns import pass_loop_turns
+from npuemu.operations import count_operations
 from npuemu.storage import place_variables, without_spaces
 from npuemu.tokens import MARKER, Source
 from npuemu.vector_functions import mark_vector_loops, scope_vector_functions
@@ -233,6 +234,7 @@ def rewrite(preprocessed: str, options: Options) -> Rewritten:
     pass_loop_turns(source)
     place_variables(source)
     if has_simt:
+        count_operations(source, {entry.name for entry in entries if is_pure or not entry.is_kernel})
         mark_places(source, {entry.name for entry in entries})
     _offset_workspaces(source, [entry for entry in entries if entry.is_kernel and source.word(entry.body) == "{"])
     declared = {entry.name: entry.bound for entry in entries if source.word(entry.body) != "{"}

@@ -79,6 +79,22 @@ class Source:
             start = (self.closer(start) if self.words[start] == "(" else start) + 1
         return start
 
+    def after_condition(self, keyword: int) -> int:
+        return self.closer(self.find(keyword, "(")) + 1
+
+    def end_of_simple(self, at: int) -> int:
+        while (at := self.find(at, ";", "{", "}")) < len(self.words):
+            if self.words[at] != "{":
+                return at
+            at = self.closer(at) + 1
+        return at
+
+    def end_of_try(self, keyword: int) -> int:
+        last = self.closer(keyword + 1)
+        while self.word(last + 1) == "catch":
+            last = self.closer(self.closer(last + 2) + 1)
+        return last
+
     def take(self, first: int, last: int) -> str:
         """Remove tokens, and return their text on one line."""
         taken = self.edited[first]

@@ -12,6 +12,7 @@ UB = "__npuemu_in_UB__"
 
 def cpp(text, *, simt=False):
     rewritten = rewrite('# 1 "k.asc"\n' + text, Options(3510, auto_sync=True, simt=simt)).text
+    rewritten = re.sub(r"::npuemu::simt::count\(\w+, \w+\);", "", rewritten)
     return " ".join(rewritten.partition('"k.asc"\n')[2].replace("::npuemu::", "").replace("__npuemu", "").split())
 
 

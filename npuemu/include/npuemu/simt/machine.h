@@ -61,6 +61,34 @@ struct Turn : Level {
 
 void at_statement(uint32_t number);
 
+// ---- What a thread computes, for the timing model ----
+
+// What npuemu/operations.py finds in a statement.
+struct Statement {
+    // Instructions, then transcendental ones, divisions of 32 and 64 bits, library routines, and those of an angle.
+    uint8_t plain, special, quotients, long_quotients, series, angles;
+    bool waits : 1;     // It uses a value that was loaded.
+    bool chains : 1;    // One of its loads gives the address of the next.
+    bool discards : 1;  // It is an atomic update whose result is not used.
+    bool streams : 1;   // Its store passes the data cache.
+    uint8_t unused;
+};
+
+extern const bool is_counted asm("npuemu_counts_operations");
+uint32_t record_statement(uint32_t position, uint64_t statement, uint32_t fresh) __attribute__((const));
+
+// The call is declared to touch no memory, so that the code around it is optimised as if it were not there. The two
+// empty instructions keep it in its place.
+NPUEMU_IN_PLACE void count_now(uint32_t position, uint64_t statement) {
+    uint32_t fresh;
+    asm volatile("" : "=r"(fresh));
+    asm volatile("" : : "r"(record_statement(position, statement, fresh)));
+}
+
+NPUEMU_IN_PLACE constexpr void count(uint32_t position, uint64_t statement) {
+    if (!__builtin_is_constant_evaluated() && __builtin_expect(is_counted, false)) count_now(position, statement);
+}
+
 // ---- Threads together. `call` names the API call for findings. ----
 
 uint32_t lane();
