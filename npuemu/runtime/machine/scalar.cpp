@@ -20,11 +20,12 @@ __attribute__((noinline)) void touch_by_pointer(Touch touch, const void* address
     touch_scalar(touch, at_address(address, 1), bytes);
 }
 
-NPUEMU_IN_PLACE void hook(Touch touch, const void* address, uint64_t bytes, bool is_volatile = false) {
+NPUEMU_IN_PLACE void hook(Touch touch, const void* address, uint64_t bytes, bool is_volatile = false,
+                          bool is_packed = false) {
     if (!simt::current_thread) {
         if (in_arena(address) && current_core) touch_by_pointer(touch, address, bytes);
     } else if (in_arena(address)) {
-        simt::access_by_pointer(__builtin_return_address(0), touch, is_volatile, address, bytes);
+        simt::access_by_pointer(__builtin_return_address(0), touch, is_volatile, address, bytes, is_packed);
     } else if (bytes) {
         simt::require_own_memory(touch, address);
     }
@@ -53,16 +54,16 @@ extern "C" {
     void __tsan_volatile_write##bytes(void* address) { hook(Touch::Write, address, bytes, true); }           \
     void __tsan_unaligned_volatile_read##bytes(void* address) { hook(Touch::Read, address, bytes, true); }   \
     void __tsan_unaligned_volatile_write##bytes(void* address) { hook(Touch::Write, address, bytes, true); } \
-    void __tsan_unaligned_read##bytes(void* address) { hook(Touch::Read, address, bytes); }                  \
-    void __tsan_unaligned_write##bytes(void* address) { hook(Touch::Write, address, bytes); }
+    void __tsan_unaligned_read##bytes(void* address) { hook(Touch::Read, address, bytes, false, true); }     \
+    void __tsan_unaligned_write##bytes(void* address) { hook(Touch::Write, address, bytes, false, true); }
 NPUEMU_HOOKS(1)
 NPUEMU_HOOKS(2)
 NPUEMU_HOOKS(4)
 NPUEMU_HOOKS(8)
 NPUEMU_HOOKS(16)
 
-void __tsan_read_range(void* address, size_t bytes) { hook(Touch::Read, address, bytes); }
-void __tsan_write_range(void* address, size_t bytes) { hook(Touch::Write, address, bytes); }
+void __tsan_read_range(void* address, size_t bytes) { hook(Touch::Read, address, bytes, false, true); }
+void __tsan_write_range(void* address, size_t bytes) { hook(Touch::Write, address, bytes, false, true); }
 
 void* __tsan_memmove(void* dst, const void* src, size_t bytes) {
     hook(Touch::Read, src, bytes);

@@ -311,7 +311,7 @@ void settle_store() {
 }
 
 void access(const void* instruction, const char* call, Touch touch, bool synchronises, const void* address,
-            uint64_t bytes, uint32_t alignment) {
+            uint64_t bytes, uint32_t alignment, bool is_packed) {
     const auto* data = static_cast<const uint8_t*>(address);
     Instruction& at = instruction_at(instruction, call, touch);
     const bool leaps = !at.in_ub && !synchronises && data - std::exchange(at.last, data) >= kLeapBytes;
@@ -320,6 +320,8 @@ void access(const void* instruction, const char* call, Touch touch, bool synchro
     if (arena_offset(data) & (alignment - 1)) report_misaligned(at.site, data, alignment);
     if (touch == Touch::Read && !(synchronises && polls_again(*current_thread, data))) note_read(data);
     progress += touch == Touch::Write;
+    if (timing::is_on) timing::time_access(touch, synchronises, data, bytes, is_packed);
+    if (timing::is_dry) return;
     if (launch->is_checked) {
         if (touch != Touch::Read && unsettled.instruction) settle_store();
         const Mark* marks = marks_of(data);
@@ -335,7 +337,8 @@ void access(const void* instruction, const char* call, Touch touch, bool synchro
     if (++launch->accesses % kAccessesInRun == 0) announce_runs(), limit_shadows();
 }
 
-void access_by_pointer(const void* instruction, Touch touch, bool is_volatile, const void* address, uint64_t bytes) {
+void access_by_pointer(const void* instruction, Touch touch, bool is_volatile, const void* address, uint64_t bytes,
+                       bool is_packed) {
     const bool is_read = touch == Touch::Read;
     const char* call = is_read ? "a load" : "a store";
     if (is_volatile) {
@@ -343,7 +346,7 @@ void access_by_pointer(const void* instruction, Touch touch, bool is_volatile, c
         // Code that relies on a warp's lanes being in step says so with volatile.
         if (!current_thread->place.empty()) meet(call, is_read ? Meeting::Load : Meeting::Store);
     }
-    if (bytes) access(instruction, call, touch, is_volatile, address, bytes);
+    if (bytes) access(instruction, call, touch, is_volatile, address, bytes, 1, is_packed);
 }
 
 void require_own_memory(Touch touch, const void* address) {
@@ -396,6 +399,7 @@ void publish(Block& block, const Thread& thread, bool beyond_block) {
     };
     include(block.published);
     if (!beyond_block) return;
+    if (timing::is_on) timing::follow_every_block();
     watch_caches();
     std::unique_ptr<Published>& published = launch->blocks[block.number].published;
     if (!published) published = std::make_unique<Published>();
@@ -403,6 +407,7 @@ void publish(Block& block, const Thread& thread, bool beyond_block) {
 }
 
 void retire_accesses() {
+    timing::retire_blocks();
     if (!launch) return;
     for (const Instruction& at : launch->instructions) {
         if (!at.unwritten || at.has_raced || !is_new(Rule::Uninitialized, at.site)) continue;

@@ -9,9 +9,11 @@ namespace npuemu::simt {
 
 // Comes before the running thread touches emulated memory. `instruction` is any address that stands for its place in
 // the code. An access that `synchronises` is atomic, volatile or uncached: one that may meet another like it.
+// One that `is_packed` moves a structure that is less aligned than it is long.
 void access(const void* instruction, const char* call, Touch touch, bool synchronises, const void* address,
-            uint64_t bytes, uint32_t alignment = 1);
-void access_by_pointer(const void* instruction, Touch touch, bool is_volatile, const void* address, uint64_t bytes);
+            uint64_t bytes, uint32_t alignment = 1, bool is_packed = false);
+void access_by_pointer(const void* instruction, Touch touch, bool is_volatile, const void* address, uint64_t bytes,
+                       bool is_packed);
 
 // Outside emulated memory a thread has only its stack, its arguments and the program's constants.
 void require_own_memory(Touch touch, const void* address);

@@ -187,6 +187,7 @@ void require_one_barrier(const Block& block) {
 
 void pass_barrier(Block& block) {
     require_one_barrier(block);
+    if (timing::is_on) timing::time_barrier();
     block.barrier_time = ++block.time;
     const bool has_seen_flag = std::any_of(block.threads.begin(), block.threads.end(),
                                            [](const Thread& thread) { return thread.has_seen_flag; });
@@ -219,6 +220,7 @@ void let_other_cores_run(Block& block, const Thread& waiting, uint32_t idle_turn
             waiting.rank);
     };
     announce_runs();
+    if (timing::is_on && idle_turns) timing::follow_every_block();
     yield_core(site, awaited, std::exchange(block.polls, 0));
     enter(block);
 }
@@ -260,6 +262,8 @@ void start(dim3 shape, void (*run)(const void*), const void* body, Site site) {
                format("a block is started with %.0f threads, and takes from 1 to %u", threads, kMostThreads));
         stop();
     }
+    const auto* function = reinterpret_cast<const void*>(run);
+    if (timing::is_on && timing::extrapolate_block(function, threads)) return;
     static auto& blocks = *new std::map<uint32_t, Block>;
     const Identity& id = identity();
     Block& block = blocks[running_core().index];
@@ -285,8 +289,10 @@ void start(dim3 shape, void (*run)(const void*), const void* body, Site site) {
         thread.flags = {};
     }
     begin_accesses(block);
+    if (timing::is_on) timing::begin_block(block, function);
     run_threads(block);
     end_accesses(block);
+    if (timing::is_on) timing::end_block();
 }
 
 }  // namespace
@@ -359,6 +365,8 @@ Offers& meet(const char* call, Meeting meeting, uint64_t offered) {
     Thread& thread = running_thread(call);
     thread.meeting = meeting;
     thread.offered = offered;
+    if (thread.trail && meeting >= Meeting::Fence)
+        thread.trail->add({0, 0, 0, 0, meeting == Meeting::Fence ? timing::Step::Fence : timing::Step::Exchange});
     suspend(thread, State::InWarp, call);
     return current_block->offers;
 }

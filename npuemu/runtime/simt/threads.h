@@ -8,6 +8,7 @@
 
 #include "machine/core.h"
 #include "npuemu/simt/machine.h"
+#include "timing/simt.h"
 
 namespace npuemu::simt {
 
@@ -27,6 +28,7 @@ struct Thread {
     uint32_t polls, leaps;
     uint64_t offered;
     std::vector<uint32_t> place;  // See Level.
+    timing::Trail* trail;         // Null unless the run is timed.
 
     Fiber* fiber;
     const char* call;                    // The API call that it waits in,

@@ -26,6 +26,9 @@ int64_t use_global(const void* address, int64_t bytes, bool writes);
 // Names something that the run does and the model times badly. Each text is reported once.
 void note_blind(const char* what);
 
+// Says what of the running launch is not followed to its end.
+void note_extrapolated(const char* what);
+
 // ---- Values in a dry run, where copies are put off until something reads what they brought ----
 
 // Call before really reading memory. False if skipped arithmetic made any of the bytes, which are then nonsense.

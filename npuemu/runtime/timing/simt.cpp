@@ -1,0 +1,212 @@
+// Follows a block's threads from barrier to barrier, and charges the vector pipe with the block when it ends.
+#include "timing/simt.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "machine/launch.h"
+#include "machine/variables.h"
+#include "simt/threads.h"
+#include "timing/simt_core.h"
+
+// Kernels know this as the constant `is_counted`.
+bool npuemu_counts_operations = false;
+
+namespace npuemu::timing {
+namespace {
+
+// Of all threads between two barriers. What comes later is taken to go at the same rate.
+constexpr uint64_t kMostStepsKept = 1 << 21;
+
+// Each time that a function's blocks have taken this many steps, a dry run follows half as many of them.
+constexpr uint64_t kStepsInSample = 1 << 22, kStepsToStartThread = 4;
+constexpr size_t kBlocksRemembered = 16;
+
+constexpr uint64_t kPageBytes = 4096, kWidestAccess = 8;
+
+struct Range {
+    const uint8_t *begin = nullptr, *end = nullptr;
+};
+
+struct Outcome {
+    double cycles = 0;
+    Traffic traffic;
+    Range ub_written;  // On the core that it ran on.
+};
+
+// The blocks of one function and size.
+struct Sample {
+    std::vector<Outcome> latest;
+    Outcome mean;
+    uint64_t steps = 0, to_skip = 0;
+};
+
+// A block that is under way.
+struct Followed {
+    Sample* sample;
+    double began;
+    Outcome outcome;
+    std::vector<Trail> trails;
+    std::array<uint64_t, 64> pages_needed;
+    Range given;  // Stores that the dry run has not been told of yet.
+};
+
+struct Launch {
+    SharedMemory memory;
+    std::map<uint32_t, SimtUnit> units;
+    std::map<std::pair<const void*, uint32_t>, Sample> samples;
+    std::vector<std::unique_ptr<Followed>> running, spare;  // The first is by core.
+    std::vector<Warp> warps;
+    bool follows_all = false;
+};
+
+Launch* launch = nullptr;
+
+SimtUnit& own_unit() { return launch->units.try_emplace(current_core->index, launch->memory).first->second; }
+Followed& own_block() { return *launch->running[current_core->index]; }
+
+void charge_block(const Outcome& outcome, double began) {
+    static const double dispatch = figure("simt.dispatch");
+    SimtUnit& unit = own_unit();
+    unit.wait(std::max(0.0, launch->memory.serve(outcome.traffic) - unit.now()));
+    const bool is_pure = running_kernel().simt;
+    const bool is_later = is_pure && identity().block >= running_teams().size();
+    charge(Pipe::V, unit.now() - began + is_later * dispatch, is_pure ? "SIMT block" : "asc_vf_call");
+}
+
+void remember(Sample& sample, const Outcome& outcome) {
+    if (sample.latest.size() == kBlocksRemembered) sample.latest.erase(sample.latest.begin());
+    sample.latest.push_back(outcome);
+    // An even number, so that the blocks that are followed do not keep step with a pattern of two or four.
+    sample.to_skip = ((1ULL << std::min<uint64_t>(sample.steps / kStepsInSample, 20)) - 1) * 2;
+    if (!sample.to_skip) return;
+    sample.mean = {0, {}, outcome.ub_written};
+    for (const Outcome& each : sample.latest) {
+        sample.mean.cycles += each.cycles / sample.latest.size();
+        sample.mean.traffic.add(each.traffic, 1.0 / sample.latest.size());
+    }
+}
+
+void give_stores(Followed& block) {
+    const Range given = std::exchange(block.given, {});
+    if (given.begin) give_values(given.begin, given.end - given.begin);
+}
+
+// A page's values are fetched before it is written too, so that a copy that was put off cannot undo a store.
+void keep_values(Followed& block, Touch touch, const uint8_t* data, uint64_t bytes) {
+    const uint64_t offset = arena_offset(data);
+    for (uint64_t page = offset / kPageBytes; page * kPageBytes < offset + bytes; ++page) {
+        uint64_t& needed = block.pages_needed[page * 0x9E3779B97F4A7C15ULL >> 58];
+        if (std::exchange(needed, page) != page) need_values(arena + page * kPageBytes, kPageBytes);
+    }
+    if (touch == Touch::Read) return;
+    if (locate(data) == Space::UB) {
+        Range& written = block.outcome.ub_written;
+        written = {written.begin ? std::min(written.begin, data) : data, std::max(written.end, data + bytes)};
+    }
+    if (data != block.given.end) give_stores(block), block.given.begin = data;
+    block.given.end = data + bytes;
+}
+
+}  // namespace
+
+bool extrapolate_block(const void* function, uint32_t threads) {
+    if (!launch) launch = new Launch;
+    Sample& sample = launch->samples[{function, threads}];
+    if (!is_dry || launch->follows_all || !sample.to_skip) return false;
+    --sample.to_skip;
+    note_extrapolated("a sample of the SIMT blocks was followed, and the rest are taken to be like them");
+    for (const Flow& flow : sample.mean.traffic.flows) {
+        if (flow.writes) skip_values(flow.data, flow.bytes);
+    }
+    if (const auto [begin, end] = sample.mean.ub_written; begin)
+        skip_values(base_of(current_core->index, Space::UB) + (begin - base_of(core_holding(begin), Space::UB)),
+                    end - begin);
+    const double began = own_unit().now();
+    own_unit().wait(sample.mean.cycles);
+    charge_block(sample.mean, began);
+    return true;
+}
+
+void begin_block(simt::Block& block, const void* function) {
+    npuemu_counts_operations = true;
+    if (launch->spare.empty()) launch->spare.push_back(std::make_unique<Followed>());
+    launch->running.resize(std::max<size_t>(launch->running.size(), current_core->index + 1));
+    launch->running[current_core->index] = std::move(launch->spare.back());
+    launch->spare.pop_back();
+    Followed& own = own_block();
+    const uint32_t threads = block.threads.size();
+    own.sample = &launch->samples[{function, threads}];
+    own.sample->steps += threads * kStepsToStartThread;
+    own.began = own_unit().now();
+    own.outcome = {};
+    own.pages_needed.fill(UINT64_MAX);
+    own.trails.resize(threads);
+    for (uint32_t rank = 0; rank < threads; ++rank) {
+        own.trails[rank].room = kMostStepsKept / threads;
+        block.threads[rank].trail = &own.trails[rank];
+    }
+    if (threads > simt::kMostThreads / 2)
+        note_blind("SIMT blocks of over 1,024 threads leave each 16 registers, and spills are not timed");
+}
+
+void time_access(Touch touch, bool synchronises, const void* address, uint64_t bytes, bool is_packed) {
+    if (is_dry) keep_values(own_block(), touch, static_cast<const uint8_t*>(address), bytes);
+    const Step::Kind load = synchronises ? Step::UncachedLoad : Step::Load;
+    const Step::Kind kind = touch == Touch::Read ? load : touch == Touch::Write ? Step::Store : Step::Atomic;
+    // The host's compiler says that a structure is less aligned than it is long, and not by how much.
+    const uint64_t whole = std::min(bytes & -bytes, kWidestAccess);
+    const uint8_t width = is_packed && whole == std::min(bytes, kWidestAccess) && whole > 1 ? whole / 2 : whole;
+    const uint16_t kept = std::min<uint64_t>(bytes, UINT16_MAX);
+    simt::current_thread->trail->add({reinterpret_cast<uintptr_t>(address), 0, kept, width, kind});
+}
+
+void time_barrier() {
+    Followed& own = own_block();
+    const uint32_t threads = own.trails.size();
+    launch->warps.resize((threads + simt::kLanes - 1) / simt::kLanes);
+    double taken = 0, kept = 0;  // By the warps that had no room for all their steps.
+    for (uint32_t first = 0; first < threads; first += simt::kLanes) {
+        const uint32_t count = std::min(simt::kLanes, threads - first);
+        join_lanes(&own.trails[first], count, launch->warps[first / simt::kLanes]);
+        uint64_t longest = 0;
+        for (uint32_t rank = first; rank < first + count; ++rank) {
+            Trail& trail = own.trails[rank];
+            longest = std::max(longest, trail.count);
+            own.sample->steps += std::exchange(trail.count, 0);
+            trail.steps.clear();
+        }
+        if (longest > own.trails[first].room) taken += longest, kept += own.trails[first].room;
+    }
+    if (kept) note_extrapolated("long SIMT threads are taken to go on at the rate at which they began");
+    uint64_t ub_in_use = running_configuration().dynamic_ub;
+    for (const Variable& each : static_variables()) ub_in_use += each.space == Space::UB ? each.bytes : 0;
+    SimtUnit& unit = own_unit();
+    if (unit.now() == own.began) unit.start(ub_in_use);
+    unit.run(launch->warps, kept ? taken / kept : 1, own.outcome.traffic);
+}
+
+void end_block() {
+    time_barrier();
+    Followed& own = own_block();
+    give_stores(own);
+    own.outcome.cycles = own_unit().now() - own.began;
+    charge_block(own.outcome, own.began);
+    if (is_dry) remember(*own.sample, own.outcome);
+    launch->spare.push_back(std::move(launch->running[current_core->index]));
+}
+
+void follow_every_block() {
+    launch->follows_all = true;
+    note_blind("the time for which SIMT blocks wait for each other is not modelled");
+}
+
+void retire_blocks() { delete std::exchange(launch, nullptr); }
+
+}  // namespace npuemu::timing
+
+// Host code may call a function that threads call too.
+uint32_t npuemu::simt::record_statement(uint32_t position, uint64_t statement, uint32_t) {
+    if (current_thread) current_thread->trail->add({statement, position, 0, 0, timing::Step::Statement});
+    return 0;
+}
