@@ -88,4 +88,4 @@ def mark_vector_loops(source: Source, with_pragmas: str) -> None:
             name = f"__npuemu_loop_{at}"
             opening = f"if (const ::npuemu::VectorLoop {name}({factors.get(at, 1)}); false) {{}} else "
             source.edited[at] = opening + source.edited[at]
-            source.edited[head] += f" if ({name}.turn(); false) {{}} else"
+            source.edited[head] += f" if ({name}.turn(); false) {{}} else "
