@@ -5,20 +5,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kb.library import Library
-from kernelsrc.bundle import MANIFEST, load_bundle
+from kernelsrc.bundle import MANIFEST, Bundle, load_bundle
 from kernelsrc.findings import Verdict
 from npubox.emulator import EmulatorBox
 from orchestrator.judging import Judge
 from orchestrator.lab import Memo, PracticeLab
 from orchestrator.runs import Run
 from orchestrator.state import Record, State, from_state, to_state
+from orchestrator.tuning.clock import Clock
 from portio.errors import Unavailable
 from workers.agents.draft import Versions, contents
 from workers.agents.effort import Effort, Round
 from workers.agents.lab import Tried
+from workers.agents.optimiser import Optimiser
 from workers.agents.team import Team
 from workers.model.client import Client, LimitReached
 from workers.model.settings import Limits
+from workers.roster import MODEL
 
 AGENTS = ("analyst", "author", "debugger", "researcher")
 
@@ -65,6 +68,26 @@ class AgentNodes:
         has_refused = any(gap.check == "added shapes" for gap in tried.verdict.not_checked)
         practice = record.plan.practice.model_copy(update={"may_refuse": has_refused})
         return record.model_copy(update={"plan": record.plan.model_copy(update={"practice": practice})})
+
+    def optimise(self, record: Record, start: Bundle, clock: Clock) -> tuple[list[Bundle], str | None]:
+        """The versions that the optimiser kept, and why it stopped early. It practises on added shapes too."""
+        assert record.plan is not None
+        task, practice = self.judge.task, record.plan.practice
+        if task.contract and record.plan.route != MODEL:
+            practice = practice.model_copy(update={"cases": task.spec.final_cases(practice.seed, practice.cases)})
+        lab = PracticeLab(self.judge, self.emulator, practice, self.memo)
+        parts = task, self.connect(), self.library(), lab, Versions(self.stored.versions)
+        team = Team(*parts, self.limits, self.most_idle, self.judge.progress.tell)
+        rounds = self.limits.rounds - len(record.effort.rounds if record.effort else ())
+        optimiser = Optimiser(team, start, clock.profile, rounds)
+        try:
+            if rounds > 0:
+                optimiser.work()
+        except LimitReached as error:
+            return optimiser.kept, str(error)
+        except Unavailable as error:
+            return optimiser.kept, error.reason
+        return optimiser.kept, None if rounds > 0 else "no build round was left"
 
     def visit(self, agent: str, state: State) -> State:
         record, versions = from_state(state), Versions(self.stored.versions)

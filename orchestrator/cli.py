@@ -151,6 +151,7 @@ def run(
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,
     max_minutes: MaxMinutes = None,
+    tune: Annotated[bool, Option("--tune", help="Search for a faster version that passes too.")] = False,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where a bundle that passes goes.")] = None,
     jobs: Jobs = None,
     timeout: Timeout = None,
@@ -175,7 +176,7 @@ def run(
         op, cases, reference, source, kernel, route, tuple(pairs or ()), not no_edge_shapes, out, apply, building
     )
     asked = replace(asked, arguments=tuple(arguments or ()))
-    request = with_box(make_request(settings, asked), settings).model_copy(update={"limits": limits})
+    request = with_box(make_request(settings, asked), settings).model_copy(update={"limits": limits, "tune": tune})
     _carry_out(create_run(settings.home, request), settings, as_json)
 
 

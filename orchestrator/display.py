@@ -22,6 +22,7 @@ _SPELLED_OUT = (
     "the source",
     "model",
     "other entry points",
+    "tuning",
 )
 
 
@@ -152,6 +153,7 @@ def describe(result: Result, root: Path | None = None) -> str:
         rows["model's work"] = f"{model.as_text()}; {model.rounds} build round{'s' * (model.rounds != 1)}"
         if model.candidate:
             rows["candidate card"] = f"{near(model.candidate)}; `port kb add {result.run}` accepts it"
+    rows |= {"tuning": result.tuned.summary()} if result.tuned else {}
     if result.migration and result.bundle:
         rows |= _migration(result.migration, result.bundle)
     if translation := result.translation:

@@ -1,10 +1,12 @@
 """The graph, and how a run is started or taken up again.
 
-plan -+-> write --------------+-> static_gates -> run -> run_gates -> finalize -> on_box
-      +-> analyst -> author --+        |                     |                      |
-          debugger -----------+        +----- findings ------+----------------------+
+plan -+-> write --------------+-> static_gates -> run -> run_gates -> (tune) -> finalize -> on_box
+      +-> analyst -> author --+        |                     |                                |
+          debugger -----------+        +----- findings ------+--------------------------------+
               ^                                   |
               +----- (researcher) ----------------+  to `write` first, until its worker has no answer
+
+A source that `tune` changes starts again at static_gates.
 """
 
 import os
@@ -22,12 +24,13 @@ from kernelsrc.bundle import MANIFEST, load_bundle
 from orchestrator.agent_nodes import AGENTS, next_agent, restore_bundle
 from orchestrator.nodes import Nodes
 from orchestrator.state import Record, State, from_state, to_state
+from orchestrator.tuning.node import is_due, must_be_undone
 from portio.errors import InputError
 from workers.agents.draft import Versions
 from workers.roster import MODEL
 
 MOST_ATTEMPTS = 8
-NODES = ("plan", "write", "static_gates", "run", "run_gates", "finalize", "on_box")
+NODES = ("plan", "write", "static_gates", "run", "run_gates", "tune", "finalize", "on_box")
 
 Graph = CompiledStateGraph[State, None, State, State]
 
@@ -74,6 +77,16 @@ def _after_the_box(state: State) -> str:
     return END if shows_final else _after_gates(END)(state)
 
 
+def _with_tuning(nodes: Nodes, choose: Callable[[State], str]) -> Callable[[State], str]:
+    def tuning_first(state: State) -> str:
+        record, chosen = from_state(state), choose(state)
+        return (
+            "tune" if nodes.tuner and (must_be_undone(record) or (chosen == "finalize" and is_due(record))) else chosen
+        )
+
+    return tuning_first
+
+
 def build_graph(nodes: Nodes, checkpoints: SqliteSaver) -> Graph:
     def announced(name: str) -> Any:
         def node(state: State) -> State:
@@ -93,13 +106,19 @@ def build_graph(nodes: Nodes, checkpoints: SqliteSaver) -> Graph:
         graph.add_conditional_edges(name, _after_writing, ["static_gates", *writers])
     graph.add_conditional_edges("static_gates", _after_gates("run"), ["run", *writers])
     graph.add_edge("run", "run_gates")
-    graph.add_conditional_edges("run_gates", _after_gates("finalize"), ["finalize", *writers])
+    after_gates = _with_tuning(nodes, _after_gates("finalize"))
+    graph.add_conditional_edges("run_gates", after_gates, ["tune", "finalize", *writers])
+    graph.add_conditional_edges(
+        "tune",
+        lambda state: "finalize" if from_state(state).inspected else "static_gates",
+        ["finalize", "static_gates"],
+    )
     graph.add_conditional_edges(
         "finalize",
-        lambda state: "on_box" if nodes.box and from_state(state).passed_the_emulator else END,
-        ["on_box", END],
+        _with_tuning(nodes, lambda state: "on_box" if nodes.box and from_state(state).passed_the_emulator else END),
+        ["tune", "on_box", END],
     )
-    graph.add_conditional_edges("on_box", _after_the_box, writers)
+    graph.add_conditional_edges("on_box", _with_tuning(nodes, _after_the_box), ["tune", *writers])
     return graph.compile(checkpointer=checkpoints)
 
 
@@ -141,8 +160,8 @@ def _notice_changes(graph: Graph, config: RunnableConfig, nodes: Nodes, record: 
     """Evidence holds for one source. A bundle that is gone is written again, and an edited one judged again."""
     run, versions = nodes.stored, Versions(nodes.stored.versions)
     now = load_bundle(run.bundle).sha256 if (run.bundle / MANIFEST).exists() else None
-    # An agent that was interrupted may have put its next version in place already.
-    is_an_agents = now is not None and versions.has(now) and set(graph.get_state(config).next) & set(AGENTS)
+    # An agent or a tuner that was interrupted may have put its next version in place already.
+    is_an_agents = now is not None and versions.has(now) and set(graph.get_state(config).next) & {*AGENTS, "tune"}
     if record.source_sha256 and versions.has(record.source_sha256) and (now is None or is_an_agents):
         restore_bundle(run, now := record.source_sha256)
 

@@ -18,6 +18,7 @@ from orchestrator.migration.replacement import replacement
 from orchestrator.model_task import HOW_TO_CONFIGURE, bundle_to_mend
 from orchestrator.runs import Run
 from orchestrator.state import Plan, Record, State, from_state, to_state
+from orchestrator.tuning.node import TuneNode
 from portio.atomic import write_atomically
 from portio.errors import InputError, Unavailable
 from workers.agents.draft import contents
@@ -32,6 +33,7 @@ class Nodes:
     judge: Judge
     box: RemoteBox | None = None
     agents: AgentNodes | None = None
+    tuner: TuneNode | None = None
 
     def frozen_bundle(self, record: Record) -> Bundle:
         bundle = load_bundle(self.stored.bundle)
@@ -131,6 +133,11 @@ class Nodes:
         ):
             ran = self.judge.run(self.frozen_bundle(record), practice)  # The folder was moved or tidied since.
         return to_state(record, ran=None, practised=self.judge.judge(ran, practice))
+
+    def tune(self, state: State) -> State:
+        assert self.tuner is not None
+        self.frozen_bundle(record := from_state(state))
+        return to_state(self.tuner(record))
 
     def finalize(self, state: State) -> State:
         """The source is frozen by now, so no worker can have fitted it to these cases."""

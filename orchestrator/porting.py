@@ -17,6 +17,7 @@ from orchestrator.result import Result
 from orchestrator.runs import Run
 from orchestrator.settings import Settings
 from orchestrator.state import Record
+from orchestrator.tuning.node import TuneNode
 from portio.errors import InputError, Unavailable
 from portio.sandbox import why_unconfined
 from workers.model.budget import Purse
@@ -32,7 +33,7 @@ def _beyond_the_run(bundle: Bundle, on_box: OnBox | None, record: Record) -> Ver
         reasons["the bundle's own test"] = (
             "it is not part of this run; 'port emulate' on this folder builds and runs it"
         )
-    if record.effort and (why := why_unconfined()):
+    if (record.effort or (record.tuned and record.tuned.edited_by_a_model)) and (why := why_unconfined()):
         reasons["containment"] = f"code that a model wrote ran with your rights, since {why}"
     return optional(reasons)
 
@@ -51,7 +52,9 @@ def carry_out(
     run.store(None)
     try:
         with agents_of(run, settings, judge, box, purse) as agents:
-            record = drive(nodes := Nodes(run, judge, RemoteBox(site, box) if site else None, agents))
+            remote = RemoteBox(site, box) if site else None
+            tuner = TuneNode(run, judge, box, settings.cache, remote, agents) if request.tune else None
+            record = drive(nodes := Nodes(run, judge, remote, agents, tuner))
     except Unavailable as error:
         reason = f"{error.reason}. Then go on with {way_on}"
         result = Result.of(
@@ -87,6 +90,7 @@ def carry_out(
         cases=tuple(case for judged in record.judged for case in judged.cases),
         box=on_box and on_box.result,
         model=model,
+        tuned=None if record.edited else record.tuned,
     )
     progress.stage("report")
     write_report(bundle, render_report(result, task, bundle, record))

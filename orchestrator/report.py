@@ -63,6 +63,7 @@ def _command(task: Task, result: Result) -> str:
     words += ["--model", "MODEL"] * (result.model is not None) + ["--no-edge-shapes"] * (
         not task.shapes.edges and not task.family
     )
+    words += ["--tune"] * (result.tuned is not None)
     for key, value in task.parameters.items():
         words += ["--set", f"{key}={value}"]
     return " ".join(shlex.join(words).split())

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from kernelsrc.findings import Evidence, Finding, NotChecked, Outcome, Place, Verdict
 from npubox.cann.timing import Timing
 from npubox.remote.facts import Facts
+from orchestrator.tuning.outcome import Tuned
 from workers.migrate.choices import Change
 from workers.model.transcript import Usage
 
@@ -141,6 +142,7 @@ class Result(BaseModel, frozen=True, serialize_by_alias=True, validate_by_name=T
     model: ModelResult | None = None
     migration: MigrationResult | None = None
     translation: TranslationResult | None = None
+    tuned: Tuned | None = None
     survey: tuple[Surveyed, ...] = ()
 
     path: str | None = None

@@ -38,6 +38,7 @@ class Request(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     review: Review | None = None
     migration: Migration | None = None
     translation: Translation | None = None
+    tune: bool = False
     out: Path | None = None
     replaceable: dict[str, str] = {}
     box: str | None = None

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from kernelsrc.findings import Verdict, merge
 from orchestrator.judging import Judged, Ran, Round
 from orchestrator.on_box import OnBox
+from orchestrator.tuning.outcome import Tuned
 from workers.agents.effort import Effort
 
 
@@ -33,6 +34,8 @@ class Record(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     edited: bool = False
     effort: Effort | None = None
     paused: str | None = None
+    tuned: Tuned | None = None
+    untuned_sha256: str | None = None
     source_sha256: str | None = None
     box: str | None = None
     inspected: Judged | None = None
@@ -43,9 +46,8 @@ class Record(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     on_box: OnBox | None = None
 
     def about(self, source_sha256: str, *, edited: bool = False) -> "Record":
-        return Record(
-            plan=self.plan, effort=self.effort, attempts=self.attempts + 1, edited=edited, source_sha256=source_sha256
-        )
+        kept = Record(plan=self.plan, effort=self.effort, tuned=self.tuned, attempts=self.attempts + 1, edited=edited)
+        return kept.model_copy(update={"source_sha256": source_sha256, "untuned_sha256": self.untuned_sha256})
 
     @property
     def judged(self) -> list[Judged]:

@@ -12,7 +12,7 @@ from templates.user_family import UserFamily
 from workers.worker import Trial
 
 
-def _family(task: Task) -> Family | None:
+def family_of(task: Task) -> Family | None:
     return UserFamily(task.family) if task.family else find_family(task.op, task.platform.target)
 
 
@@ -20,13 +20,13 @@ class TemplateWorker:
     route = "template"
 
     def fits(self, task: Task) -> bool:
-        family = _family(task)
+        family = family_of(task)
         if family is not None:
             family.configure(task.platform, task.parameters)
         return family is not None
 
     def propose(self, task: Task, folder: Path, findings: Sequence[Finding], trial: Trial) -> Bundle | None:
-        family = _family(task)
+        family = family_of(task)
         if family is None or findings:
             return None
         rendered = family.render(task.platform, task.parameters)

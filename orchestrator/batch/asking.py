@@ -42,4 +42,4 @@ def request_of(job: Job, **flags: object) -> tuple[Request, Settings]:
         not job.no_edge_shapes,
         building={name: getattr(job, name) for name in BUILDING_KEYS},
     )
-    return make_request(settings, asked).model_copy(update={"limits": limits_of(job)}), settings
+    return make_request(settings, asked).model_copy(update={"limits": limits_of(job), "tune": job.tune}), settings

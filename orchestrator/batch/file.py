@@ -47,7 +47,7 @@ def _meanings(base: Path, *, dots_may_group: bool) -> dict[str, Callable[[Value]
         **dict.fromkeys((*_WHOLE, "requests", "tokens"), values.whole_number),
         **dict.fromkeys(("max_cost", "max_minutes", "cost"), amount),
         **dict.fromkeys(("time_limit", "timeout"), partial(values.seconds, dots_may_group=dots_may_group)),
-        **dict.fromkeys(("no_edge_shapes", "static", "untrusted"), values.truth),
+        **dict.fromkeys(("no_edge_shapes", "static", "tune", "untrusted"), values.truth),
         **dict.fromkeys(("reference", "cases", "source", "review"), partial(values.existing, base=base)),
         **dict.fromkeys(("families", "include"), partial(values.folders, base=base)),
         **dict.fromkeys(("before", "check"), values.command),

@@ -41,6 +41,7 @@ class Job(BaseModel, frozen=True, extra="forbid"):
     set: dict[str, str] = {}
     families: tuple[Path, ...] = ()
     route: str | None = None
+    tune: bool = False
     out: Path | None = None
     model: str | None = None
     max_rounds: Count | None = None

@@ -20,7 +20,7 @@ from orchestrator.migration.report import render_report
 from orchestrator.migration.request import Migration
 from orchestrator.migration.survey import as_result, survey
 from orchestrator.migration.tree import PortedTree, write_port
-from orchestrator.on_box import NO_BOX, NOT_TIMED, OnBox, not_sent, with_the_way_on
+from orchestrator.on_box import NO_BOX, NOT_TIMED, NOT_TUNED, OnBox, not_sent, with_the_way_on
 from orchestrator.progress import Progress
 from orchestrator.result import MigrationResult, Result
 from orchestrator.review.outcome import conclude
@@ -105,6 +105,7 @@ def _conclude(
     reasons = ({} if on_box else NO_BOX | {"speed": NOT_TIMED}) | (
         {} if compared.on_a3 else {"A3": "the ported tree was not run as A3"}
     )
+    reasons |= NOT_TUNED if run.request().tune else {}
     if why := why_unconfined():
         reasons["containment"] = f"the tree's code ran outside a sandbox, since {why}"
     parts += [Judged(verdict=with_the_way_on(on_box.verdict, run.name))] if on_box else []

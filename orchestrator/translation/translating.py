@@ -8,7 +8,7 @@ from kernelsrc.findings import NotChecked, Outcome, Verdict, merge, optional
 from kernelsrc.ported import load_delivery
 from orchestrator.delivery import deliver, write_report
 from orchestrator.judging import Judged
-from orchestrator.on_box import NO_BOX, NOT_TIMED, not_sent, with_the_way_on
+from orchestrator.on_box import NO_BOX, NOT_TIMED, NOT_TUNED, not_sent, with_the_way_on
 from orchestrator.progress import Progress
 from orchestrator.result import Result, TranslationResult
 from orchestrator.review.reading import read_one
@@ -75,6 +75,7 @@ def _beyond(job: Job, outcome: jobs.Outcome, verdict: Verdict) -> Verdict:
     reasons = {} if job.site else NO_BOX | {"speed": NOT_TIMED}
     if verdict.outcome == "passed" and REFERENCE not in outcome.compared_with:
         reasons["precision against fp64"] = "there is no reference, so the port is only as right as its original"
+    reasons |= NOT_TUNED if job.run.request().tune else {}
     if why := why_unconfined():
         reasons["containment"] = f"the source's code ran outside a sandbox, since {why}"
     said = {gap.check for gap in verdict.not_checked}

@@ -20,6 +20,7 @@ from orchestrator.starting import start, with_box
 from tests.npubox.cann.mock_msprof import Kernel, MockMsprof
 from tests.npubox.cann.mock_smi import HELD, Chip, MockSmi
 from tests.orchestrator.box.lab import errors, eventually, gaps
+from tests.orchestrator.test_tuning import lay_out
 from tests.templates.attention import case, write_cases
 
 pytestmark = pytest.mark.xdist_group("box")
@@ -186,3 +187,13 @@ def test_a_chip_gets_its_profile_or_else_its_own_cores(soc, cores, profile, has_
     facts = Facts(system="Linux", runtime="card", soc=soc, cube_cores=cores, vector_cores=2 * cores)
     platform = platform_of(facts, find_platform("a5"))
     assert (platform.soc, platform.cube_cores, bool(platform.clock_mhz)) == (profile, cores, has_rates)
+
+
+def test_a_card_that_shows_no_gain_overrules_the_timing_model(lab, card):
+    MockMsprof(card.folder).set(Kernel("scaled_add_kernel", 49))
+    lay_out(lab.work, "[64, 2048]")
+    settings = load_settings(box="lab", jobs=1, families=[lab.work / "family"])
+    request = make_request(settings, Asked("scaled_add", edges=False)).model_copy(update={"tune": True})
+    result = start(create_run(settings.home, with_box(request, settings)), settings, Progress(quiet=True))
+    assert (result.verdict, result.tuned.chosen_by, result.tuned.settings) == ("passed", "measured", {})
+    assert result.tuned.measured_us == (50, 50)
