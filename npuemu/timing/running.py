@@ -11,6 +11,8 @@ from npuemu.timing.estimate import Estimate, KernelTime, Span, Stall
 from portio.errors import Unavailable
 
 _STALLS_KEPT = 12
+# Operations and waits, after which a dry launch is extrapolated. So many take a few seconds.
+_FOLLOWED_STEPS = 8_000_000
 
 
 def timing_environment(
@@ -24,7 +26,7 @@ def timing_environment(
         reason = f"the profile of the {platform.title} lacks {' and '.join(unknown)}. Choose another chip with --soc"
         raise Unavailable("timing", reason)
     figures: dict[str, object] = {"dry": int(dry), "spans": int(spans), "launches": launches or 0, **chip}
-    for name, value in {**platform.timing, "cube_macs": platform.cube_macs}.items():
+    for name, value in {"followed_steps": _FOLLOWED_STEPS, **platform.timing, "cube_macs": platform.cube_macs}.items():
         figures |= {f"{name}.{key}": each for key, each in value.items()} if isinstance(value, dict) else {name: value}
     described = {"NPUEMU_TIMING": " ".join(f"{name}={value}" for name, value in figures.items())}
     return described | ({"NPUEMU_CHECKS": "0"} if dry else {})

@@ -6,6 +6,7 @@
 #include "machine/events.h"
 #include "machine/marks.h"
 #include "npuemu/transfers.h"
+#include "timing/timeline.h"
 
 namespace npuemu {
 namespace {
@@ -184,6 +185,7 @@ void fill_global(const Operand& dst, uint64_t bits, uint32_t width, int64_t byte
 // The other half of the byte keeps its value, and nobody is accused of reading it.
 void store_nibble(const Operand& dst, uint8_t bits, bool high) {
     announce(Pipe::S, Touch::Write, dst.aligned_to(1), dst.data, 1);
+    if (timing::is_dry) timing::need_values(dst.data, 1);
     store_scalar(dst, high ? (*dst.data & 0x0F) | bits << 4 : (*dst.data & 0xF0) | (bits & 0x0F), 1);
 }
 

@@ -6,6 +6,7 @@
 #include "machine/core.h"
 #include "machine/cube.h"
 #include "machine/marks.h"
+#include "timing/hooks.h"
 
 namespace npuemu {
 namespace {
@@ -110,6 +111,7 @@ void store_companion(const Operand& operand, int64_t ratio, int64_t offset, cons
         fatal(Rule::OutOfBounds, "it writes up to byte %ld of the buffer beside %s, which holds %ld", end,
               name_of(operand.space()), capacity);
     }
+    if (timing::is_dry) return;
     uint8_t* first = companion_of(operand, ratio) + offset;
     std::memcpy(first, values, bytes);
     std::memcpy(marks_of(first), marks_of(values), bytes);
@@ -143,7 +145,8 @@ void transpose_squares(const Operand& dst, const Operand& src, DType type, Axis 
          {{first.count, square, first.src_stride},
           {second.count, row, second.src_stride},
           {third.count, plane, third.src_stride}});
-    for (int64_t at = 0; at < third.count * plane; at += square) transpose_nibbles(staged.operand().data + at);
+    for (int64_t at = 0; at < third.count * plane && !timing::is_dry; at += square)
+        transpose_nibbles(staged.operand().data + at);
     move(Pipe::MTE1, dst, staged.operand(), square,
          {{first.count, first.dst_stride, square},
           {second.count, second.dst_stride, row},
@@ -217,6 +220,7 @@ void load_scales(const Operand& dst, const Operand& scales, const ScaleGrid& gri
     const Scratch staged(grid.rows * bytes);
     move(Pipe::MTE1, staged.operand(), advanced(scales, (grid.first_row * grid.src_pitch + grid.first_column) * kLine),
          bytes, {{grid.rows, bytes, grid.src_pitch * kLine}});
+    if (timing::is_on) timing::time_scales(grid.rows * bytes);
     for (int64_t row = 0; bytes > 0 && row < grid.rows; ++row)
         store_companion(dst, kBytesPerScale, row * grid.dst_pitch * kLine, staged.operand().data + row * bytes, bytes);
 }

@@ -8,6 +8,8 @@
 #include "machine/core.h"
 #include "machine/report.h"
 #include "npuemu/buffers.h"
+#include "timing/figures.h"
+#include "timing/hooks.h"
 
 namespace npuemu {
 namespace {
@@ -34,6 +36,7 @@ void await(Buffer::Flag& flag) {
 
 void hand_over(const QueueKind& kind, Buffer& buffer, Buffer::Flag& flag, Handover pipes) {
     Core& core = running_core();
+    if (timing::is_on) timing::spend_scalar(timing::figures.queue_call);
     if (!core.has(pipes.from) || !core.has(pipes.to)) return;
     if (!uses_flags(core, kind)) return clock_of(core, buffer).join(core.release(pipes.from));
     await(flag);
@@ -43,6 +46,7 @@ void hand_over(const QueueKind& kind, Buffer& buffer, Buffer::Flag& flag, Handov
 
 void take_over(const QueueKind& kind, Buffer& buffer, Buffer::Flag& flag, Pipe pipe) {
     Core& core = running_core();
+    if (timing::is_on) timing::spend_scalar(timing::figures.queue_call);
     if (uses_flags(core, kind)) return await(flag);
     if (core.has(pipe)) core.acquire(pipe, clock_of(core, buffer));
 }

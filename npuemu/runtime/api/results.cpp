@@ -7,6 +7,7 @@
 #include "machine/marks.h"
 #include "machine/quantise.h"
 #include "machine/unit_flags.h"
+#include "timing/hooks.h"
 
 namespace npuemu {
 namespace {
@@ -71,7 +72,7 @@ void distribute(const Operand& dst, const Panels& src, const Drain& drain) {
 void convert_and_distribute(const Operand& dst, const Panels& src, const Drain& drain, const Operand& factors) {
     const int64_t panels = ceil_div(drain.columns, kPanel), run = kPanel * size_of(drain.to);
     const Scratch raw(drain.rows * kRowBytes), converted(panels * drain.rows * run);
-    for (int64_t panel = 0; panel < panels; ++panel) {
+    for (int64_t panel = 0; panel < panels && !timing::is_dry; ++panel) {
         move(Pipe::FIX, raw.operand(), part_of(src.first, panel * src.pitch), kRowBytes,
              {{drain.rows, kRowBytes, src.row_stride}});
         convert_results(converted.operand().data + panel * drain.rows * run, raw.operand().data, drain,
@@ -146,11 +147,13 @@ void drain_results(const Operand& dst, const Operand& src, const Drain& drain, c
         const Operand to = part_of(dst, index * drain.batch.dst_stride * size_of(drain.to));
         const UnitTurn turn(Pipe::FIX, drain.unit_flag, matrix.first.data, drain.rows * kRowBytes, panels,
                             matrix.pitch);
+        if (timing::is_on) timing::begin_results();
         if (drain.quantisation == NoQuant && !drain.relu) {
             distribute(to, matrix, drain);
         } else {
             convert_and_distribute(to, matrix, drain, factors.operand());
         }
+        if (timing::is_on) timing::time_results(dst.space(), drain);
     }
 }
 
@@ -193,7 +196,7 @@ void fixpipe(const Operand& dst, const Operand& src, Drain drain, uint64_t facto
     if (drain.layout != ResultLayout::Fractals) registers.batch = drain.batch, registers.has_batch = true;
     if (mode.factors == Factors::One) registers.factor = factor, registers.has_factor = true;
     // The vendor's Fixpipe has a PipeBarrier<PIPE_FIX> of its own, on every path but this one.
-    if (!a3_on_chip || factors) running_core().drain(Pipe::FIX);
+    if (!a3_on_chip || factors) barrier(Pipe::FIX);
     drain_results(dst, src, drain, factors ? *factors : registers.factors);
 }
 

@@ -7,6 +7,7 @@
 #include "machine/launch.h"
 #include "machine/marks.h"
 #include "machine/report.h"
+#include "timing/hooks.h"
 
 namespace npuemu {
 namespace {
@@ -14,7 +15,8 @@ namespace {
 // Announced as atomic, since a flag is meant to be read while another core writes it.
 uint64_t touch_word(const Operand& word, uint32_t bytes, bool reads) {
     announce(Pipe::S, Touch::Atomic, word.aligned_to(bytes), word.data, bytes);
-    if (reads && any_undefined(marks_of(word.data), bytes)) {
+    if (timing::is_on) timing::time_scalar(Touch::Atomic, word.data, bytes);
+    if (reads && !timing::is_dry && any_undefined(marks_of(word.data), bytes)) {
         fault(Rule::Uninitialized, "it reads %s, which nothing has written. Zero it first",
               describe(word.data).c_str());
     }

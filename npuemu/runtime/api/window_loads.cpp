@@ -4,6 +4,7 @@
 #include "machine/chip.h"
 #include "machine/cube.h"
 #include "machine/marks.h"
+#include "timing/timeline.h"
 
 namespace npuemu {
 namespace {
@@ -17,7 +18,7 @@ struct Staged {
           slabs(slab_count),
           pitch(round_up(lines, 2 * kFractalRows) * kLine),
           memory(slabs * pitch) {
-        std::memset(marks_of(memory.operand().data), kNeverWritten, slabs * pitch);
+        if (!timing::is_dry) std::memset(marks_of(memory.operand().data), kNeverWritten, slabs * pitch);
     }
 
     Operand at(int64_t line, int64_t byte) const {
@@ -163,7 +164,7 @@ void load_windows(const Operand& dst, const Operand& src, DType type, const Wind
     const int64_t down = !repeat.along_k, across = repeat.along_k;
     const Staged matrix(lines * (down ? repeat.count : 1), slabs * (across ? repeat.count : 1));
     const Unfolding unfolding(src, type, windows, registers);
-    for (int64_t turn = 0; turn < repeat.count; ++turn) {
+    for (int64_t turn = 0; turn < repeat.count && !timing::is_dry; ++turn) {
         unfolding.copy(matrix, down * turn * lines, across * turn * slabs,
                        windows.first_row + down * turn * repeat.stride * kFractalRows,
                        (windows.first_column / side + across * turn * repeat.stride) * kLine, slabs);

@@ -12,6 +12,7 @@
 #include "npuemu/watch.h"
 #include "observers/readbacks.h"
 #include "observers/recording.h"
+#include "timing/hooks.h"
 
 using namespace npuemu;
 
@@ -140,7 +141,9 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, a
     record_move({static_cast<int64_t>(count)}, {dst, {1}}, {src, {1}});
     if (in_arena(src) && !in_arena(dst)) note_readback(src, count);
     GlobalAccess open;
+    if (timing::is_dry && timing::skips_transfer(dst, src, count)) return ACL_SUCCESS;
     std::memmove(dst, src, count);
+    if (timing::is_dry) return ACL_SUCCESS;
     if (in_arena(dst) && in_arena(src)) std::memmove(marks_of(dst), marks_of(src), count);
     if (in_arena(dst) && !in_arena(src)) std::memset(marks_of(dst), kDefined, count);
     return ACL_SUCCESS;
@@ -169,8 +172,9 @@ aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count)
     const uint8_t byte = value;
     record_move({static_cast<int64_t>(count)}, {devPtr, {1}}, {&byte, {0}});
     GlobalAccess open;
+    if (timing::is_dry && timing::skips_transfer(devPtr, nullptr, count)) return ACL_SUCCESS;
     std::memset(devPtr, value, count);
-    if (in_arena(devPtr)) std::memset(marks_of(devPtr), kDefined, count);
+    if (in_arena(devPtr) && !timing::is_dry) std::memset(marks_of(devPtr), kDefined, count);
     return ACL_SUCCESS;
 }
 
@@ -189,7 +193,7 @@ void npuemu_watch(const char* name, void* data, bool is_input, bool is_writable)
     owner->is_read_only = !is_writable;
     owner->kernel_bytes = 0;
     owner->site = kNoSite;
-    if (!is_input) std::memset(marks_of(owner->data), kNeverWritten, owner->bytes);
+    if (!is_input && !timing::is_dry) std::memset(marks_of(owner->data), kNeverWritten, owner->bytes);
 }
 
 void npuemu_begin_operator() {

@@ -11,6 +11,8 @@
 #include <memory>
 #include <vector>
 
+#include "npuemu/machine.h"
+
 namespace npuemu {
 
 using Agent = uint16_t;
@@ -20,6 +22,13 @@ constexpr uint32_t kCoresInCluster = 3, kAgentsInCore = 8, kAgentsInCluster = kC
 
 // The time of every agent of the chip.
 using ChipClock = std::vector<Time>;
+
+// In a timed run, the cycle at which a pipe's work is complete, and those at which its last operation held the pipe.
+struct Stamp {
+    double done = 0, began = 0, ended = 0;
+    uint16_t core = 0;
+    Pipe pipe = Pipe::S;  // All, where all cores meet.
+};
 
 class Clock {
 public:
@@ -36,10 +45,13 @@ public:
             near_[agent] = std::max(near_[agent], other.near_[agent]);
         }
         if (other.far_ && other.far_ != far_) join_far(other.far_);
+        if (other.stamp.done > stamp.done) stamp = other.stamp;
     }
 
     void join(const std::shared_ptr<const ChipClock>& other, uint32_t cluster);
     void add_to(ChipClock& other, uint32_t cluster) const;
+
+    Stamp stamp;
 
 private:
     void join_far(const std::shared_ptr<const ChipClock>& other);

@@ -2,6 +2,7 @@
 
 #include "machine/chip.h"
 #include "machine/report.h"
+#include "timing/hooks.h"
 
 namespace npuemu {
 namespace {
@@ -52,20 +53,33 @@ Epoch Core::issue_scalar_store() {
 }
 
 Clock Core::release(Pipe pipe) {
+    Clock released = complete(pipe);
+    if (timing::is_on) released.stamp = timing::stamp_of(*this, pipe);
+    return released;
+}
+
+void Core::acquire(Pipe pipe, const Clock& clock, bool by_fractal) {
+    if (timing::is_on) timing::await(*this, pipe, clock.stamp, by_fractal);
+    if (!timing::is_dry) queue(pipe).clock.join(clock);
+}
+
+Clock Core::complete(Pipe pipe) {
+    if (timing::is_dry) return {};
     follow_scalar(*this, pipe);
-    Clock complete = queue(pipe).clock;
+    Clock known = queue(pipe).clock;
     const auto include = [&](int index) {
-        complete.near(agent(index)) = queues[index].issued;
+        known.near(agent(index)) = queues[index].issued;
         queues[index].shared = true;
     };
     include(static_cast<int>(pipe));
     if (pipe == Pipe::S) include(kScalarStores);
-    return complete;
+    return known;
 }
 
 void Core::drain(Pipe pipe) {
-    if (pipe != Pipe::All) return acquire(pipe, release(pipe));
-    for (int each = 0; each < kPipes; ++each) acquire(Pipe::S, release(static_cast<Pipe>(each)));
+    if (timing::is_dry) return;
+    if (pipe != Pipe::All) return queue(pipe).clock.join(complete(pipe));
+    for (int each = 0; each < kPipes; ++each) queue(Pipe::S).clock.join(complete(static_cast<Pipe>(each)));
 }
 
 bool Core::follows(Pipe pipe, Epoch earlier) const {

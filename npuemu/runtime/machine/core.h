@@ -65,7 +65,12 @@ struct Core {
 
     // What is complete once `pipe` has finished all that it has been given.
     Clock release(Pipe pipe);
-    void acquire(Pipe pipe, const Clock& clock) { queue(pipe).clock.join(clock); }
+
+    // With `by_fractal`, the next instruction takes each fractal as the last one lets go of it.
+    void acquire(Pipe pipe, const Clock& clock, bool by_fractal = false);
+
+    // Order that takes no modelled time: the hardware keeps it without a wait, or the timing model sees to it itself.
+    Clock complete(Pipe pipe);
     void drain(Pipe pipe);
 
     // Whether `earlier` is complete, on any card, before the instruction that `pipe` is at.

@@ -7,6 +7,7 @@
 #include "machine/launch.h"
 #include "machine/relay.h"
 #include "machine/report.h"
+#include "timing/hooks.h"
 
 namespace npuemu {
 namespace {
@@ -35,7 +36,11 @@ struct Counter {
 
     bool has_credit_for(uint32_t core) const {
         const uint64_t turn = receivers.at(core).taken - retired;
-        return turn < credits.size() && credits[turn].arrived == sent.size();
+        if (turn >= credits.size()) return false;
+        if (credits[turn].arrived == sent.size() || timing::weight == 1) return credits[turn].arrived == sent.size();
+        return std::all_of(sent.begin(), sent.end(), [&](const auto& each) {
+            return each.second > turn + retired || is_left_behind(each.first);
+        });
     }
 };
 
@@ -110,7 +115,7 @@ void check_call(const Core& core, uint32_t mode, Pipe pipe, uint32_t id) {
 
 // A set is safe only if the wait that made room for it is certain to have come first, whatever order cores run in.
 void check_overflow(const Counter& counter, uint64_t turn, const Core& core, Pipe pipe) {
-    if (turn < kCounterLimit) return;
+    if (turn < kCounterLimit || timing::is_dry) return;
     for (const auto& [index, receiver] : counter.receivers) {
         const uint64_t needed = turn - kCounterLimit;
         if (receiver.taken > needed && core.follows(pipe, receiver.waits[needed % kCounterLimit])) continue;
@@ -135,7 +140,7 @@ void spend(Counter& counter, Core& core, Pipe pipe) {
     Receiver& receiver = counter.receivers.at(core.index);
     Credit& credit = counter.credits[receiver.taken - counter.retired];
     if (credit.far) core.queue(pipe).clock.join(credit.far, core.cluster());
-    if (!credit.far) core.acquire(pipe, credit.near);
+    core.acquire(pipe, credit.near);
     core.queue(pipe).shared = true;
     receiver.waits[receiver.taken++ % kCounterLimit] = core.issue(pipe);
     ++credit.spent;
@@ -168,6 +173,8 @@ static void signal(uint32_t mode, Pipe pipe, uint32_t id) {
     ++credit.arrived;
     credit.site = current_site();
     if (mode != kAllCores) return credit.near.join(complete);
+    if (complete.stamp.done > credit.near.stamp.done) credit.near.stamp = {complete.stamp.done, 0, 0, 0, Pipe::All};
+    if (timing::is_dry) return;
     if (!credit.far) credit.far = std::make_shared<ChipClock>(chip().cube_cores * kAgentsInCluster);
     complete.add_to(*credit.far, core.cluster());
 }
@@ -186,7 +193,7 @@ void meet_all(bool vectors_only, Pipe trigger, Pipe stalled) {
     constexpr uint32_t kCubesMeet = 11, kVectorsArrive = 12, kVectorsLeave = 13, kVectorsMeet = 14;
     Core& core = running_core();
     if (vectors_only && core.identity.is_cube) return;
-    core.drain(trigger);
+    barrier(trigger);
     if (vectors_only) {
         signal(kAllCores, trigger == Pipe::All ? Pipe::MTE3 : trigger, kVectorsMeet);
         return await_cores(kAllCores, stalled == Pipe::All ? Pipe::S : stalled, kVectorsMeet);
@@ -235,7 +242,8 @@ void await_cores(uint32_t mode, Pipe pipe, uint32_t id) {
 
 void retire_counters() {
     for (const auto& [key, counter] : counters) {
-        if (counter.credits.empty() || !is_new(Rule::Deadlock, counter.credits.front().site)) continue;
+        if (counter.credits.empty() || timing::weight != 1 || !is_new(Rule::Deadlock, counter.credits.front().site))
+            continue;
         report(Rule::Deadlock, Severity::Warning, counter.credits.front().site,
                format("flag %u in mode %u is set more often than it is waited for, which can disturb the next kernel",
                       counter.id, counter.mode));

@@ -14,6 +14,7 @@
 #include "machine/marks.h"
 #include "machine/report.h"
 #include "machine/unit_flags.h"
+#include "timing/hooks.h"
 
 namespace npuemu {
 namespace {
@@ -244,6 +245,8 @@ void multiply(const Product& product, const ProductMode& mode) {
     const int64_t padded_rows = round_up(product.m, kFractalRows), panel_bytes = padded_rows * kResultRowBytes;
     const int64_t panels = ceil_div(product.n, kFractalRows);
     const UnitTurn turn(Pipe::M, mode.unit_flag, product.c.data, panels * panel_bytes);
+    if (timing::is_on) timing::time_product(product, mode);
+    if (timing::is_dry) return;
     const bool scaled = mode.kind == Kind::Scaled, sparse = mode.kind == Kind::Sparse;
 
     std::optional<Scratch> staged;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "machine/launch.h"
+#include "timing/timeline.h"
 
 namespace npuemu {
 namespace {
@@ -54,6 +55,7 @@ void announce_at(Site site, Pipe pipe, Touch touch, const Operand& operand, cons
     // A loop may poll by copying a flag in, again and again.
     if (touch == Touch::Read) note_read(data);
     progress += touch != Touch::Read && pipe != Pipe::MTE2;
+    if (timing::is_dry) return;
     core.memories_used |= space != Space::GM;
     const Epoch epoch = pipe == Pipe::S && touch != Touch::Read ? core.issue_scalar_store() : core.issue(pipe);
     const Access access{core, pipe, epoch, site, touch, space, operand, data, bytes, rows, stride};

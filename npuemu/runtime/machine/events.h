@@ -6,6 +6,7 @@
 
 #include "machine/core.h"
 #include "machine/memory.h"
+#include "timing/timeline.h"
 
 namespace npuemu {
 
@@ -71,7 +72,7 @@ void announce_at(Site site, Pipe pipe, Touch touch, const Operand& operand, cons
 
 inline void announce(Pipe pipe, Touch touch, const Operand& operand, const uint8_t* data, int64_t bytes,
                      int64_t rows = 1, int64_t stride = 0) {
-    announce_at(current_site(), pipe, touch, operand, data, bytes, rows, stride);
+    announce_at(timing::is_dry ? kNoSite : current_site(), pipe, touch, operand, data, bytes, rows, stride);
 }
 
 }  // namespace npuemu

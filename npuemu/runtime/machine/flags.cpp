@@ -5,6 +5,7 @@
 #include "machine/chip.h"
 #include "machine/launch.h"
 #include "machine/report.h"
+#include "timing/hooks.h"
 
 namespace npuemu {
 namespace {
@@ -88,7 +89,10 @@ void wait_flag(Pipe from, Pipe to, int64_t id) {
     --signals_of(core).raised;
 }
 
-void barrier(Pipe pipe) { running_core().drain(pipe); }
+void barrier(Pipe pipe) {
+    running_core().drain(pipe);
+    if (timing::is_on) timing::drain(running_core(), pipe);
+}
 
 void lock(Pipe pipe, uint32_t id) {
     Core& core = running_core();
@@ -117,6 +121,8 @@ void unlock(Pipe pipe, uint32_t id) {
     mutex->locked_at = kNoSite;
     --signals_of(core).raised;
 }
+
+void forget_flags(Core& core) { signals_of(core) = {}; }
 
 void retire_flags(Core& core) {
     Signals& signals = signals_of(core);

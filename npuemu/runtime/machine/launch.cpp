@@ -11,6 +11,7 @@
 #include "machine/variables.h"
 #include "observers/readbacks.h"
 #include "simt/accesses.h"
+#include "timing/hooks.h"
 
 namespace npuemu {
 namespace {
@@ -20,10 +21,14 @@ constexpr uint32_t kMostBlocks = 65535;
 // Polling is a deadlock once it has gone on for both of these with no progress.
 constexpr uint64_t kMostIdleReads = 1 << 22, kMostIdleRounds = 64;
 
+// In a timed run, how many cycles a core may be ahead of the slowest when it takes bandwidth.
+constexpr double kLead = 256;
+
 struct Waiting {
     const std::function<bool()>* ready = nullptr;
     const std::function<std::string()>* awaited = nullptr;
     Site site = kNoSite;
+    double cycle = 0;  // Set while it only keeps pace.
 };
 
 struct Launch {
@@ -36,6 +41,8 @@ struct Launch {
     uint32_t next_block = 0;
     std::vector<Team> teams = {};
     std::vector<Waiting> waiting = {};  // By core.
+    double horizon = kLead;
+    std::vector<bool> left_behind = {};  // By core, if any is.
 };
 
 Launch* active = nullptr;
@@ -57,15 +64,18 @@ void run_core() {
     end_streams();
     for (Observer* observer : observers()) observer->on_core_end(*current_core);
     retire_flags(*current_core);
+    if (timing::is_on) timing::end_core();
 }
 
 void start_block(const Team& team) {
-    const uint32_t block = active->next_block++;
+    const uint32_t block = active->next_block;
+    active->next_block += timing::weight + 0.5;
+    if (timing::is_on) timing::begin_block(team);
     const bool used = std::any_of(team.begin(), team.end(), [](const Core* core) { return core->memories_used; });
     Clock before;
     for (Core* core : team) {
         core->drain(Pipe::All);
-        before.join(core->release(Pipe::S));
+        before.join(core->complete(Pipe::S));
     }
     for (Core* core : team) {
         const bool is_cube = core->index % kCoresInCluster == 0;
@@ -76,7 +86,7 @@ void start_block(const Team& team) {
         core->stored.clear();
         core->claimed_ub = 0;
         core->streamable_bytes = is_cube || !chip().is_a5() ? 0 : capacity_of(Space::UB);
-        core->acquire(Pipe::S, before);
+        core->queue(Pipe::S).clock.join(before);
         if (used) forget_contents(core->index);
         core->memories_used = false;
         core->fiber.start(run_core);
@@ -94,6 +104,7 @@ bool advance(const Team& team) {
         again = false;
         for (Core* core : team) {
             const Waiting& waiting = active->waiting[core->index];
+            if (waiting.cycle > active->horizon) continue;
             if (core->fiber.finished() || (waiting.ready && !(*waiting.ready)())) continue;
             current_core = core;
             swap_block_locals(*core);
@@ -101,7 +112,7 @@ bool advance(const Team& team) {
             swap_block_locals(*core);
             current_core = nullptr;
             const bool polls = waiting.awaited && !waiting.ready;
-            progress += !polls;
+            progress += !polls && !waiting.cycle;
             again |= !polls;
             moved = true;
         }
@@ -113,6 +124,7 @@ bool advance(const Team& team) {
     std::vector<const Core*> stuck;
     for (const Team& team : active->teams) {
         for (const Core* core : team) {
+            if (active->waiting[core->index].cycle) continue;
             const auto same_site = [&](const Core* other) {
                 return active->waiting[other->index].site == active->waiting[core->index].site;
             };
@@ -126,32 +138,80 @@ bool advance(const Team& team) {
         const Waiting& waiting = active->waiting[core->index];
         waits.push_back({waiting.site, name_of(*core) + " waits for " + (*waiting.awaited)()});
     }
+    if (waits.empty()) waits.push_back({active->configuration.site, "each polls memory that no core writes"});
     std::string message = "no core can go on";
     for (const Related& wait : waits) message += (&wait == &waits.front() ? ": " : "; ") + wait.note;
     report(Rule::Deadlock, Severity::Error, waits.front().site, message, {waits.begin() + 1, waits.end()});
     stop();
 }
 
+// Whether any core waited only for the others to catch up.
+bool raise_horizon() {
+    double slowest = 0;
+    for (uint32_t core = 0; core < active->waiting.size(); ++core) {
+        const double cycle = active->waiting[core].cycle;
+        if (cycle && !is_left_behind(core) && (!slowest || cycle < slowest)) slowest = cycle;
+    }
+    if (slowest) active->horizon = slowest + kLead;
+    return slowest;
+}
+
+// Work is seldom shared so that neither the first, the middle nor the last team has the most.
+void leave_teams_behind() {
+    const size_t teams = active->teams.size();
+    if (teams <= 3) return;
+    active->left_behind.assign(active->waiting.size(), true);
+    for (const size_t team : {size_t{0}, teams / 2, teams - 1}) {
+        for (const Core* core : active->teams[team]) active->left_behind[core->index] = false;
+    }
+    timing::follow_only(3, teams);
+}
+
+void abandon(Core& core) {
+    forget_flags(core);
+    core.call_depth = core.scratch_used = 0;
+}
+
+// A timed run starts each round at another team, so that none is always the first to take bandwidth.
+size_t team_in_turn(size_t turn, uint64_t round) {
+    const size_t teams = active->teams.size();
+    if (timing::is_on) return (turn + (round * 0x9E3779B97F4A7C15ULL >> 40)) % teams;
+    return chip().reverses_blocks ? teams - 1 - turn : turn;
+}
+
 void run_blocks() {
     for (const Team& team : active->teams) start_block(team);
-    uint64_t idle_rounds = 0;
-    for (bool busy = true; busy;) {
+    uint64_t idle_rounds = 0, round = 0;
+    for (bool busy = true; busy; ++round) {
         const uint64_t progress_before = progress;
         bool moved = busy = false;
         for (size_t turn = 0, teams = active->teams.size(); turn < teams; ++turn) {
-            const Team& team = active->teams[chip().reverses_blocks ? teams - 1 - turn : turn];
+            const Team& team = active->teams[team_in_turn(turn, round)];
+            if (is_left_behind(team[0]->index)) continue;
             moved |= advance(team);
             if (finished(team) && active->next_block < active->blocks) start_block(team);
             busy |= !finished(team);
         }
         if (progress != progress_before) idle_rounds = active->idle_reads = 0;
         const bool only_polls = ++idle_rounds > kMostIdleRounds && active->idle_reads > kMostIdleReads;
-        if (busy && (!moved || only_polls)) report_deadlock();
+        if (timing::is_on) moved |= raise_horizon();
+        if (timing::is_on && timing::is_too_long()) leave_teams_behind();
+        if (!busy || (moved && !only_polls)) continue;
+        if (active->left_behind.empty()) report_deadlock();
+        // The teams that go on wait, through memory, for one that was left behind.
+        active->left_behind.clear();
+        idle_rounds = active->idle_reads = 0;
+        timing::follow_only(1, 1);
+        timing::note_blind("some blocks ran apart from the others for a while, as if they had L2 to themselves");
+    }
+    for (uint32_t core = 0; core < active->left_behind.size(); ++core) {
+        if (is_left_behind(core)) abandon(core_at(core));
     }
 }
 
 // Everything in a launch is complete before anything in the next one starts.
 void raise_floor(const std::vector<Team>& teams) {
+    launch_floor += timing::is_dry;  // Which counts no instructions, though the floor also tells launches apart.
     for (const Team& team : teams) {
         for (const Core* core : team) {
             for (const Queue& queue : core->queues) launch_floor = std::max(launch_floor, queue.issued);
@@ -190,6 +250,18 @@ void wait_until(const std::function<bool()>& ready, const std::function<std::str
     core.fiber.yield();
     active->waiting[core.index] = {};
 }
+
+// A SIMT thread's fiber cannot yield for its core.
+void keep_pace(double cycle) {
+    Core& core = running_core();
+    if (cycle <= active->horizon || current_fiber != &core.fiber) return;
+    end_streams();
+    active->waiting[core.index].cycle = cycle;
+    core.fiber.yield();
+    active->waiting[core.index] = {};
+}
+
+bool is_left_behind(uint32_t core) { return !active->left_behind.empty() && active->left_behind[core]; }
 
 uint64_t progress = 0;
 
@@ -246,10 +318,12 @@ void launch(const Kernel& kernel, void (*run)(const void*), const void* body) {
     forget_variables();
     reset_queues(state.teams);
     GlobalAccess open;
+    if (timing::is_on) timing::begin_launch();
     run_blocks();
     simt::retire_accesses();
     retire_counters();
     raise_floor(state.teams);
+    if (timing::is_on) timing::end_launch(kernel, site, blocks);
     active = nullptr;
 }
 

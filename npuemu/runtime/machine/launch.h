@@ -22,6 +22,12 @@ constexpr uint32_t kReadsInTurn = 256;
 void yield_core();
 void yield_core(Site site, const std::function<std::string()>& awaited, uint64_t reads);
 
+// In a timed run, lets other cores run until they have about reached `cycle`, so that all share bandwidth fairly.
+void keep_pace(double cycle);
+
+// Whether a dry run has stopped following this core. See timing/hooks.h.
+bool is_left_behind(uint32_t core);
+
 // Counts whatever a loop that merely polls would not do: a write, or a read of a new address.
 extern uint64_t progress;
 
@@ -45,5 +51,7 @@ const Configuration& running_configuration();
 // Each of these reports what a finished kernel left behind, and clears it.
 void retire_flags(Core& core);
 void retire_counters();
+
+void forget_flags(Core& core);
 
 }  // namespace npuemu

@@ -9,6 +9,7 @@
 #include "machine/chip.h"
 #include "machine/core.h"
 #include "machine/report.h"
+#include "timing/timeline.h"
 
 namespace npuemu {
 namespace {
@@ -21,7 +22,11 @@ auto& allocations = *new std::map<const uint8_t*, Allocation>;
 uint64_t next_free = kGlobalBegin + kGap, highest = kGlobalBegin;
 int open_depth = 0;
 
-void protect_global(int protection) { mprotect(arena + kGlobalBegin, highest - kGlobalBegin, protection); }
+// A dry run opens all of it for good, since an index that is nonsense may lead anywhere.
+void protect_global(int protection) {
+    if (timing::is_dry && protection == PROT_NONE) return;
+    mprotect(arena + kGlobalBegin, (timing::is_dry ? kArenaBytes : highest) - kGlobalBegin, protection);
+}
 
 uint8_t* map_arena() {
     auto* mapped =
@@ -71,7 +76,7 @@ uint8_t* allocate(uint64_t bytes) {
     if (offset + span > kArenaBytes) return nullptr;
     next_free = offset + span;
     highest = std::max(highest, next_free);
-    if (bytes >= kGap) {
+    if (bytes >= kGap && !timing::is_dry) {
         for (uint8_t* plane : {arena + offset, marks_of(arena + offset)})
             madvise(plane, round_up(bytes, kGap), MADV_HUGEPAGE);
     }

@@ -2,59 +2,14 @@
 #include <cstring>
 
 #include "machine/events.h"
+#include "machine/footprint.h"
 #include "machine/fractal.h"
 #include "machine/marks.h"
 #include "npuemu/transfers.h"
+#include "timing/hooks.h"
 
 namespace npuemu {
 namespace {
-
-constexpr int kMostAxes = 6;
-
-struct Loop {
-    int64_t count, stride;
-};
-
-// The bytes that one side of a move touches, as few and as long runs as its strides allow.
-class Footprint {
-public:
-    Footprint(const Operand& operand, int64_t bytes, std::initializer_list<Axis> axes, int64_t Axis::* stride)
-        : operand_(operand), bytes_(bytes) {
-        for (const Axis& axis : axes) {
-            if (axis.count > 1 && axis.*stride != 0) loops_[depth_++] = {axis.count, axis.*stride};
-        }
-        for (int loop = 0; loop < depth_; ++loop) {
-            if (loops_[loop].stride != bytes_) continue;
-            bytes_ *= loops_[loop].count;
-            loops_[loop] = loops_[--depth_];
-            loop = -1;
-        }
-    }
-
-    void announce_as(Pipe pipe, Touch touch) const {
-        const Loop rows = depth_ ? loops_[0] : Loop{1, 0};
-        walk(operand_.data, depth_, 1,
-             [&](uint8_t* first) { announce(pipe, touch, operand_, first, bytes_, rows.count, rows.stride); });
-    }
-
-    template <typename Visit>
-    void for_each_run(Visit visit) const {
-        walk(operand_.data, depth_, 0, [&](uint8_t* run) { visit(run, bytes_); });
-    }
-
-private:
-    template <typename Visit>
-    void walk(uint8_t* first, int depth, int innermost, const Visit& visit) const {
-        if (depth <= innermost) return visit(first);
-        const Loop& loop = loops_[depth - 1];
-        for (int64_t step = 0; step < loop.count; ++step) walk(first + step * loop.stride, depth - 1, innermost, visit);
-    }
-
-    const Operand& operand_;
-    int64_t bytes_;
-    Loop loops_[kMostAxes];
-    int depth_ = 0;
-};
 
 template <int64_t Bytes>
 void copy_plane(uint8_t* dst, const uint8_t* src, int64_t bytes, Axis inner, Axis outer) {
@@ -131,6 +86,7 @@ void update(const DmaAtomic& atomic, uint8_t* dst, const uint8_t* src, int64_t b
         return;
     }
     combine(atomic, dst, src, bytes);
+    if (timing::is_dry) return;
     Mark* held = marks_of(dst);
     const Mark* given = marks_of(src);
     for (int64_t byte = 0; byte < bytes; ++byte) held[byte] = std::min(held[byte], given[byte]);
@@ -142,11 +98,23 @@ bool is_empty(int64_t bytes, std::initializer_list<Axis> axes) {
     return bytes <= 0 || std::any_of(axes.begin(), axes.end(), [](const Axis& axis) { return axis.count <= 0; });
 }
 
+// Times a move or a fill, and says whether that is all there is to do.
+bool is_only_timed(Pipe pipe, const Footprint& to, const Footprint* from, int64_t bytes, const Axes& axes) {
+    timing::time_move(pipe, to, from, bytes, axes);
+    return timing::is_dry && timing::skips_move(to, from, bytes, axes);
+}
+
 }  // namespace
+
+void copy_values(uint8_t* dst, const uint8_t* src, int64_t bytes, const Axes& axes) {
+    copy(dst, src, bytes, axes.each, axes.count);
+}
 
 void move(Pipe pipe, const Operand& dst, const Operand& src, int64_t bytes, std::initializer_list<Axis> axes) {
     if (is_empty(bytes, axes)) return;
-    const Footprint from(src, bytes, axes, &Axis::src_stride), to(dst, bytes, axes, &Axis::dst_stride);
+    const Axes loops(axes);
+    const Footprint from(src, bytes, loops, &Axis::src_stride), to(dst, bytes, loops, &Axis::dst_stride);
+    if (timing::is_on && is_only_timed(pipe, to, &from, bytes, loops)) return;
     from.announce_as(pipe, Touch::Read);
     if (locate(dst.data) == Space::GM) {
         if (const DmaAtomic& atomic = special_registers<DmaAtomic>(); atomic.op != DmaAtomic::Op::None) {
@@ -157,6 +125,7 @@ void move(Pipe pipe, const Operand& dst, const Operand& src, int64_t bytes, std:
     to.announce_as(pipe, Touch::Write);
     copy(dst.data, src.data, bytes, axes.begin(), axes.size());
 
+    if (timing::is_dry) return;
     MarkScan scan;
     from.for_each_run([&](const uint8_t* run, int64_t count) { scan.include(marks_of(run), count); });
     const MarkRange range = scan.range();
@@ -173,14 +142,16 @@ void move(Pipe pipe, const Operand& dst, const Operand& src, int64_t bytes, std:
 void fill(Pipe pipe, const Operand& dst, uint64_t bits, uint32_t width, int64_t bytes,
           std::initializer_list<Axis> axes) {
     if (is_empty(bytes, axes)) return;
-    const Footprint to(dst, bytes, axes, &Axis::dst_stride);
+    const Axes loops(axes);
+    const Footprint to(dst, bytes, loops, &Axis::dst_stride);
+    if (timing::is_on && is_only_timed(pipe, to, nullptr, bytes, loops)) return;
     to.announce_as(pipe, Touch::Write);
     bits = repeated(bits, width);
     to.for_each_run([&](uint8_t* run, int64_t count) {
         int64_t done = 0;
         for (; done + 8 <= count; done += 8) std::memcpy(run + done, &bits, 8);
         std::memcpy(run + done, &bits, count - done);
-        std::memset(marks_of(run), kDefined, count);
+        if (!timing::is_dry) std::memset(marks_of(run), kDefined, count);
     });
 }
 

@@ -6,13 +6,15 @@
 #include "machine/events.h"
 #include "machine/marks.h"
 #include "simt/accesses.h"
+#include "timing/hooks.h"
 
 namespace npuemu {
 namespace {
 
 void touch_scalar(Touch touch, const Operand& operand, uint64_t bytes) {
     announce(Pipe::S, touch, operand, operand.data, bytes);
-    if (touch == Touch::Write) std::memset(marks_of(operand.data), kDefined, bytes);
+    if (timing::is_on) timing::time_scalar(touch, operand.data, bytes);
+    if (touch == Touch::Write && !timing::is_dry) std::memset(marks_of(operand.data), kDefined, bytes);
 }
 
 __attribute__((noinline)) void touch_by_pointer(Touch touch, const void* address, uint64_t bytes) {

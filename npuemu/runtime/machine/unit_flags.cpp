@@ -85,7 +85,7 @@ UnitTurn::UnitTurn(Pipe pipe, uint32_t mode, const uint8_t* data, int64_t bytes,
     for_each_unit([&](const Unit& unit, int64_t index) {
         if (unit.full != (pipe == Pipe::FIX)) hang(pipe, unit, index);
         if (unit.handover && unit.handover.get() != joined)
-            running_core().acquire(pipe, *(joined = unit.handover.get()));
+            running_core().acquire(pipe, *(joined = unit.handover.get()), true);
     });
 }
 

@@ -185,7 +185,7 @@ class Races : public Observer {
         if (earlier == access.pipe) {
             core.queue(earlier).clock.near(past.epoch.agent) = access.epoch.time - 1;
         } else {
-            core.acquire(access.pipe, core.release(earlier));
+            core.queue(access.pipe).clock.join(core.complete(earlier));
         }
         return true;
     }

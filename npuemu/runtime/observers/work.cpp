@@ -8,6 +8,7 @@
 #include "machine/report.h"
 #include "npuemu/watch.h"
 #include "observers/recording.h"
+#include "timing/timeline.h"
 
 namespace npuemu {
 namespace {
@@ -93,7 +94,7 @@ const Enrolment enrolment(new Work);
 
 void npuemu_report_output(const char* name, const void* data, size_t bytes) {
     using namespace npuemu;
-    const Allocation* owner = bytes && in_arena(data) ? allocation_near(data) : nullptr;
+    const Allocation* owner = bytes && in_arena(data) && !timing::is_dry ? allocation_near(data) : nullptr;
     record_output(name, data, bytes);
     Record("output")
         .text("tensor", name)

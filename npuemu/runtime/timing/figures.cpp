@@ -1,9 +1,10 @@
 // The model's constants and switches, which npuemu/timing/running.py writes as "name=value name=value".
+#include "timing/figures.h"
+
 #include <cstdlib>
 #include <cstring>
 
 #include "machine/report.h"
-#include "timing/timeline.h"
 
 namespace npuemu::timing {
 namespace {
@@ -20,6 +21,7 @@ const char* value_of(const char* name) {
 }  // namespace
 
 bool is_on = value_of("dry"), is_dry = is_on && figure("dry");
+const Figures figures;
 
 double figure(const char* name) {
     const char* value = value_of(name);

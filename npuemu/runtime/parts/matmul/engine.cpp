@@ -7,6 +7,8 @@
 #include "machine/marks.h"
 #include "machine/relay.h"
 #include "npuemu/buffers.h"
+#include "timing/figures.h"
+#include "timing/hooks.h"
 
 namespace npuemu::matmul {
 namespace {
@@ -181,6 +183,7 @@ void Engine::multiply_block(bool accumulate, int64_t first_k, int64_t last_k) {
         const uint32_t half = in_halves ? share.l0_turn++ % 2 : 0;
         const Operand a = at_address(reserve(Space::L0A, half * capacity_of(Space::L0A) / 2, 0));
         const Operand b = at_address(reserve(Space::L0B, half * capacity_of(Space::L0B) / 2, 0));
+        if (timing::is_on) timing::spend_scalar(timing::figures.matmul_step);
         core.acquire(Pipe::MTE1, share.l0_freed[half]);
         if (!in_halves) core.acquire(Pipe::MTE1, share.l0_freed[1]);
         feeds_[kA].load(a, {row, result_.rows, k, depth}, {row, result_.padded_rows, k, padded});
@@ -198,7 +201,7 @@ void Engine::multiply_block(bool accumulate, int64_t first_k, int64_t last_k) {
         issue_product({result_.l0c, a, b, kind.inputs[kA].type, kind.inputs[kB].type, uint32_t(result_.padded_rows),
                        uint32_t(result_.padded_columns), uint32_t(padded), accumulate || with_bias || k != first_k},
                       mode);
-        barrier(Pipe::M);
+        core.drain(Pipe::M);
         share.l0_freed[half] = core.release(Pipe::M);
         if (!in_halves) share.l0_freed[1] = share.l0_freed[0];
         if (with_bias) share.bias_freed = share.l0_freed[half];
@@ -225,6 +228,7 @@ bool Engine::advance(bool accumulate, const Operand& l0c) {
     if ((kind.c.space == Space::L0C) != (l0c.data != nullptr))
         fatal(Rule::UnsupportedOnTarget, "Iterate takes a tensor in CO1 exactly when C's MatmulType puts it there");
 
+    if (timing::is_on) timing::spend_scalar(timing::figures.matmul_block);
     Result& block = result_;
     block = {l0c, walk_.row(), walk_.column()};
     block.rows = std::min<int64_t>(tiling.baseM, job.m - block.row * tiling.baseM);
@@ -239,7 +243,7 @@ bool Engine::advance(bool accumulate, const Operand& l0c) {
     if (!l0c.data) {
         l0c_turn_ = (l0c_turn_ + !accumulate) % std::max(tiling.dbL0C, 1);
         block.l0c = at_address(reserve(Space::L0C, l0c_begin_ + l0c_turn_ * l0c_bytes_, l0c_bytes_));
-        running_core().acquire(Pipe::M, l0c_freed_[l0c_turn_]);
+        running_core().acquire(Pipe::M, l0c_freed_[l0c_turn_], config.enUnitFlag);
     }
     const int64_t first_k = walk_.part() * tiling.baseK;
     multiply_block(accumulate, first_k, config.isPartialOutput ? std::min(first_k + tiling.baseK, job.k) : job.k);

@@ -163,7 +163,7 @@ void Engine::drain(const Target& target) {
 
     const bool by_column = quantisation_of(out.quantisation).factors == Factors::EachColumn;
     const Operand factors = by_column ? load_factors() : Operand();
-    order(Pipe::M, Pipe::FIX);
+    running_core().acquire(Pipe::FIX, running_core().release(Pipe::M), config.enUnitFlag);
     if (target.atomic) special_registers<DmaAtomic>() = {static_cast<DmaAtomic::Op>(target.atomic), c.type};
     if (kind.copy_out && to.space() == Space::GM) {
         const bool in_fractals = c.format == CubeFormat::NZ;
