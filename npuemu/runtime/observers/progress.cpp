@@ -14,6 +14,7 @@ volatile sig_atomic_t idle_seconds = 0;
 
 class Progress : public Observer {
     void on_launch(const Kernel&, Site) override {
+        if (!checks_are_on()) return;  // It would then hear of no progress.
         const itimerval each_second{{1, 0}, {1, 0}};
         if (!timer_started_) setitimer(ITIMER_VIRTUAL, &each_second, nullptr);
         timer_started_ = true;

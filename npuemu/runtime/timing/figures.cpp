@@ -21,7 +21,7 @@ const char* value_of(const char* name) {
 }  // namespace
 
 bool is_on = value_of("dry"), is_dry = is_on && figure("dry");
-const Figures figures;
+const CoreFigures figures;
 
 double figure(const char* name) {
     const char* value = value_of(name);

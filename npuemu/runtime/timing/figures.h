@@ -8,7 +8,7 @@ namespace npuemu::timing {
 // Only a timed run has figures.
 inline double figure_if_on(const char* name) { return is_on ? figure(name) : 0; }
 
-struct Figures {
+struct CoreFigures {
 #define NPUEMU_FIGURE(name) double name = figure_if_on(#name);
     // clang-format off
     NPUEMU_FIGURE(spans) NPUEMU_FIGURE(launches) NPUEMU_FIGURE(followed_steps)
@@ -30,6 +30,6 @@ struct Figures {
 #undef NPUEMU_FIGURE
 };
 
-extern const Figures figures;
+extern const CoreFigures figures;
 
 }  // namespace npuemu::timing

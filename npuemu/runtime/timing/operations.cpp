@@ -17,7 +17,7 @@ bool in_results = false;
 
 // A copy goes at the pace of the core's port, or of its requests. Fewer of either are in flight while they miss L2.
 Operation global_copy(Core& core, bool writes) {
-    Traffic& traffic = time_of(core).traffic;
+    Demand& traffic = time_of(core).traffic;
     apply_habit(traffic, cheap_site(core));
     const double missed = traffic.miss_share(), port = core.identity.is_cube ? figures.cube_port : figures.vector_port;
     const double streaming = (traffic.port_bytes - traffic.fetched) / port + traffic.fetched / figures.miss_port;
@@ -27,7 +27,7 @@ Operation global_copy(Core& core, bool writes) {
 }
 
 void add_traffic(Core& core, const Footprint& side, bool writes, int64_t bytes, int64_t all_bytes) {
-    Traffic& traffic = time_of(core).traffic;
+    Demand& traffic = time_of(core).traffic;
     const bool past_l2 = writes ? side.operand().writes_past_l2 : side.operand().reads_past_l2;
     const double before = traffic.requests;
     side.for_each_run([&](const uint8_t* run, int64_t count) { touch_l2(traffic, run, count, writes, past_l2); });
@@ -64,7 +64,7 @@ void reach_global(Core& core, Touch touch, const void* address, int64_t bytes) {
     // A hash stands for the cache's ways, so that arrays a power of two apart do not always collide.
     uint32_t& held = time.cached_lines[(line + (line >> 9) * 0x9E3779B1U / 65536) % time.cached_lines.size()];
     if (touch != Touch::Atomic && std::exchange(held, line) == line) return;
-    Traffic traffic;
+    Demand traffic;
     touch_l2(traffic, address, bytes, false, false);
     apply_habit(traffic, cheap_site(core));
     keep_pace(time.scalar());

@@ -44,7 +44,7 @@ struct Landing {
 
 struct CoreTime {
     PipeTime pipes[kPipes];
-    Traffic traffic;  // For its next operation.
+    Demand traffic;  // For its next operation.
     std::vector<Landing> landings;
     std::vector<uint32_t> cached_lines;
     std::unordered_map<uint64_t, Stall> stalls;  // By site, pipe and cause.

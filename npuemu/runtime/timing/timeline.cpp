@@ -55,7 +55,7 @@ double perform(Core& core, Pipe pipe, const Operation& operation) {
     const double start = own.free, cycles = operation.cycles + (is_new ? operation.setup : 0);
     double end = start + cycles;
     if (time.traffic.port_bytes) {
-        const Traffic traffic = std::exchange(time.traffic, {});
+        const Demand traffic = std::exchange(time.traffic, {});
         keep_pace(start);
         end = serve(traffic, start, cycles);
     }

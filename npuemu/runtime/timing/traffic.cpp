@@ -12,7 +12,7 @@ namespace {
 // A write-back cache that is filled by the sector and emptied by the page, oldest first, with a second chance.
 class Cache {
 public:
-    void touch(Traffic& traffic, uint64_t number, uint32_t sectors, bool writes, bool past_l2) {
+    void touch(Demand& traffic, uint64_t number, uint32_t sectors, bool writes, bool past_l2) {
         Page& page = pages_[number];
         if (page.launch != launch) page.launch = launch, page.seen[0] = page.seen[1] = 0;
         traffic.fresh += bytes_in(sectors & ~page.seen[writes]);
@@ -40,7 +40,7 @@ private:
 
     static int64_t bytes_in(uint32_t sectors) { return __builtin_popcount(sectors) * kSectorBytes; }
 
-    void evict(Traffic& traffic) {
+    void evict(Demand& traffic) {
         const uint32_t number = order_.front();
         order_.pop_front();
         Page& page = pages_[number];
@@ -108,7 +108,7 @@ Shared* shared = nullptr;
 
 }  // namespace
 
-void touch_l2(Traffic& traffic, const void* address, int64_t bytes, bool writes, bool past_l2) {
+void touch_l2(Demand& traffic, const void* address, int64_t bytes, bool writes, bool past_l2) {
     const uint64_t offset = arena_offset(address), last = offset + bytes - 1;
     if (bytes <= 0 || offset >= kArenaBytes || last >= kArenaBytes) return;
     traffic.bytes += bytes;
@@ -120,14 +120,14 @@ void touch_l2(Traffic& traffic, const void* address, int64_t bytes, bool writes,
 }
 
 int64_t use_global(const void* address, int64_t bytes, bool writes) {
-    Traffic& traffic = time_of(running_core()).traffic;
+    Demand& traffic = time_of(running_core()).traffic;
     const double before = traffic.fetched;
     touch_l2(traffic, address, bytes, writes, false);
     return std::min<int64_t>(bytes, traffic.fetched - before);
 }
 
 // The teams that are left behind no longer fill L2 for the others, nor crowd them out of it.
-void apply_habit(Traffic& traffic, Site site) {
+void apply_habit(Demand& traffic, Site site) {
     if (totals.steps < figures.followed_steps / 2) return;
     if (site >= shared->habits.size()) shared->habits.resize(site + 1);
     Habit& habit = shared->habits[site];
@@ -142,7 +142,7 @@ void apply_habit(Traffic& traffic, Site site) {
     }
 }
 
-double serve(const Traffic& traffic, double start, double cycles) {
+double serve(const Demand& traffic, double start, double cycles) {
     totals.gm_bytes += weight * traffic.bytes;
     totals.hbm_bytes += weight * (traffic.fetched + traffic.written_back);
     totals.touched_bytes += weight * std::min(traffic.fresh, traffic.bytes);

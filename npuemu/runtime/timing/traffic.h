@@ -10,7 +10,7 @@ namespace npuemu::timing {
 constexpr int64_t kSectorBytes = 128, kRequestBytes = 512, kPageBytes = 32 * kSectorBytes;
 
 // Memory moves in whole sectors, so all but `bytes` count those.
-struct Traffic {
+struct Demand {
     double bytes = 0, port_bytes = 0, requests = 0;
     double fetched = 0, written_back = 0;  // From and to HBM.
     double fresh = 0;                      // Read, or written, for the first time in this launch.
@@ -28,13 +28,13 @@ void for_each_page(uint64_t offset, int64_t bytes, Visit visit) {
 }
 
 // Takes one run of bytes through L2. With `past_l2` it uses what is there, and leaves nothing.
-void touch_l2(Traffic& traffic, const void* address, int64_t bytes, bool writes, bool past_l2);
+void touch_l2(Demand& traffic, const void* address, int64_t bytes, bool writes, bool past_l2);
 
 // Learns how a line's traffic fares in L2. Once teams are left behind, it gives `traffic` that fate.
-void apply_habit(Traffic& traffic, Site site);
+void apply_habit(Demand& traffic, Site site);
 
 // Books the bandwidth for an operation that would take `cycles` alone, and returns when it ends.
-double serve(const Traffic& traffic, double start, double cycles);
+double serve(const Demand& traffic, double start, double cycles);
 
 // Frees all bandwidth. L2 keeps its contents.
 void reset_traffic();
