@@ -2,16 +2,18 @@
 
 import re
 
+_DENIED = r" *[:=?]+ *(false|no)\b"
 _FAILED = (
     r"fail(ed|ure|s)?|mismatch(ed|es)?|wrong|incorrect|differs?|disagrees?"
     r"|(not|\w+n't) (ok|correct|pass(ed)?|match(ed|ing)?|equal|agree)"
+    rf"|(ok|correct|pass(ed)?|success|match(es)?|equal|valid|allclose){_DENIED}"
 )
 # "Error" alone is as often a measure, which right results have too.
 _ERRORS = (
     r"^\W*error([^\w#]*$|!|[ :]+at\b)|(?<![\w.])[#0] errors\b|(^\W*|[,;] |\b(total|of|num) )errors( found)?[ :=]+[#0]"
 )
 _SAYS_FAILED = re.compile(rf"\b({_FAILED})\b|{_ERRORS}", re.IGNORECASE)
-_SAYS_PASSED = re.compile(r"(?<!not )\b(pass(ed)?|success\w*|succeeded|ok|correct)\b", re.IGNORECASE)
+_SAYS_PASSED = re.compile(rf"(?<!not )\b(pass(ed)?|success\w*|succeeded|ok|correct)\b(?!{_DENIED})", re.IGNORECASE)
 _NUMBER = re.compile(r"-?(\d[\d.]*(e[+-]?\d+)?|\b(nan|inf)\b)")
 _ELEMENT = re.compile(
     r"\b(at|index|idx|position|element|row|got)\b\W*(\w+\W*)??[#0]|\[[#0]|[#0] *(vs|!=)", re.IGNORECASE

@@ -16,6 +16,8 @@ from npubox.harness.printed import complaint_in
         ("Results differ in 1 places", "Results differ in 32 places"),
         ("Arrays do not match!", "Arrays do not match!"),
         ("Found 3 errors", "Found 64 errors"),
+        ("match: false", "match: false"),
+        ("a correct? yes\nb correct? no", "a correct? no\nb correct? no"),
         ("result: NOT OK", "result: NOT OK"),
         ("n = 128: PASSED\nn = 100: FAILED", "n = 128: FAILED\nn = 100: FAILED"),
         ("naive ok\ntiled failed.", "naive failed.\ntiled failed."),
