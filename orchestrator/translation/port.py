@@ -52,15 +52,15 @@ class Port:
         related, hidden = [], None
         for each in finding.related:
             note = hidden if hidden and (each.note or "").startswith("which is called") else each.note
-            place = self.origin(each.file, each.line)
-            related += [place.model_copy(update={"note": note})] if place else []
-            hidden = None if place else note
+            origin = self.origin(each.file, each.line)
+            related += [origin.model_copy(update={"note": note})] if origin else []
+            hidden = None if origin else note
         own = self.origin(finding.file, finding.line)
         if own is None:
             called = [each for each in related if (each.note or "").startswith("the reported line")] or related
             own = called[0] if called else None
             related = [each for each in related if each is not own]
-        place = {"file": own.file, "line": own.line} if own else {"file": None, "line": None}
+        place: dict[str, object] = {"file": own.file, "line": own.line} if own else {"file": None, "line": None}
         if own is None and finding.file and finding.line:
             place["message"] = f"in the port's {finding.file}:{finding.line}: {finding.message}"
         return finding.model_copy(update={**place, "related": tuple(related)})
