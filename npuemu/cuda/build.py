@@ -35,6 +35,7 @@ def _flags(shop: Workshop, contracted: bool, exact: bool) -> list[str]:
             "-Wno-everything",
             "-ferror-limit=200",
             "-fno-strict-float-cast-overflow",
+            "-fno-strict-return",
         ]
         # nvcc lets a shuffle take a variable that only one lane has set. Clang would drop the branch that sets it.
         flags += ["-Xclang", "-no-enable-noundef-analysis"] * (shop.toolchain.compiler.major >= 15)

@@ -2,7 +2,7 @@
 
 from kb.platform import find_platform
 from tests.workers.translate.test_frame import program_of
-from workers.translate.passes.threads.unset import UNSET
+from workers.translate.passes.threads.unset import RETURNS, UNSET
 from workers.translate.step import Plan
 from workers.translate.translating import translate
 
@@ -22,3 +22,14 @@ __global__ void k(int* out, int given) {
 """
     done = translate(program_of(text.replace("@", "")), Plan(find_platform("a5")), [UNSET])
     assert done.program.files["k.cu"].text == text.replace("@", " = {}")
+
+
+def test_a_function_that_lacks_its_return_gets_one():
+    text = """__device__ float put(float* to) { *to = 1; @}
+__device__ int given() { return 1; }
+__device__ void nothing(int x) {}
+struct Flag { __device__ operator bool() { FAIL; } };
+int main() {}
+"""
+    done = translate(program_of(text.replace("@", "")), Plan(find_platform("a5")), [RETURNS])
+    assert done.program.files["k.cu"].text == text.replace("@", "return {}; ")

@@ -6,6 +6,7 @@ from workers.translate.step import Pass
 # Warp calls come before barriers, while a lane's exit is still a `return`.
 PASSES: tuple[Pass, ...] = (
     unset.UNSET,
+    unset.RETURNS,
     handoffs.HANDOFFS,
     locks.LOCKS,
     warps.WARPS,

@@ -1,6 +1,6 @@
-"""Gives a first value to a variable that a shuffle takes, since often only the lane that is read has set it.
+"""Gives a value where nvcc does without one. To other compilers that is undefined, and they drop the code around it.
 
-nvcc allows that. To another compiler it is undefined, and clang concludes that every lane took the branch that sets it.
+A variable that a shuffle takes is often set only in the lane that is read, and a function may lack its `return`.
 """
 
 import re
@@ -10,6 +10,7 @@ from workers.translate.program import WORD, Program
 from workers.translate.step import Answers, Edit, Pass, Plan
 
 _SHUFFLE = re.compile(r"(__)?shfl(_up|_down|_xor)?(_sync)?")
+_NUMBERS = r"bool|char|short|int|long|unsigned|float|double|size_t|u?int\d+_t|cudaError_t"
 _VARIABLE = re.compile(r"(\w+)(\[.*\])?(?:\.\w+)*")
 
 
@@ -50,4 +51,16 @@ def _words_before(code: str, at: int) -> list[str]:
     return WORD.findall(code, max(code.rfind(sign, 0, at) for sign in ";{}") + 1, at)
 
 
+def _return(program: Program, _: Plan) -> Answers:
+    for each in program.functions:
+        file, body = each.file, each.body
+        if not body or each.name == "main" or "return" in WORD.findall(file.code, *body.byte_range):
+            continue
+        head, closer = file.code[each.start : each.parameters.start_byte], body.end_byte - 1
+        if re.search(rf"\b({_NUMBERS})\s+{re.escape(each.name)}\s*$", head) and file.code[closer] == "}":
+            is_alone = not file.code[file.line_start(closer) : closer].strip()
+            yield Edit(file, closer, closer, f"    return {{}};\n{file.indent(closer)}" if is_alone else "return {}; ")
+
+
+RETURNS = Pass("returns", "A function that returns a number has a `return`.", _return)
 UNSET = Pass("unset", "A variable that a shuffle takes has a value in every lane.", _set)
