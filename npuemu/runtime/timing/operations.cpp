@@ -64,10 +64,10 @@ void reach_global(Core& core, Touch touch, const void* address, int64_t bytes) {
     // A hash stands for the cache's ways, so that arrays a power of two apart do not always collide.
     uint32_t& held = time.cached_lines[(line + (line >> 9) * 0x9E3779B1U / 65536) % time.cached_lines.size()];
     if (touch != Touch::Atomic && std::exchange(held, line) == line) return;
+    keep_pace(time.scalar());
     Demand traffic;
     touch_l2(traffic, address, bytes, false, false);
     apply_habit(traffic, cheap_site(core));
-    keep_pace(time.scalar());
     const double latency = figures.l2_latency + traffic.miss_share() * (figures.hbm_latency - figures.l2_latency);
     stall(core, Pipe::S, serve(traffic, time.scalar(), 1) + latency, kGlobalMemory);
 }
@@ -90,6 +90,7 @@ void time_move(Pipe pipe, const Footprint& to, const Footprint* from, int64_t by
     // Padding that repeats a burst's first element reads nothing more.
     const bool pads = bytes < kBlockBytes && axes.count && axes.each[0].src_stride == 0 && to.run_bytes() < kBlockBytes;
     const bool reads = out_of == Space::GM && !pads, writes = into == Space::GM;
+    if (reads && !in_results) keep_pace(std::max(time_of(core).scalar(), time_of(core).of(pipe).free));
     if (reads || writes) add_traffic(core, writes ? to : *from, writes, bytes, all_bytes);
     if (in_results || into == Space::Scratch) return;
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "machine/core.h"
@@ -49,6 +50,8 @@ struct CoreTime {
     std::vector<uint32_t> cached_lines;
     std::unordered_map<uint64_t, Stall> stalls;  // By site, pipe and cause.
     std::vector<std::vector<Span>> spans;        // The first, then those from each power of two in time.
+    std::unordered_set<Site> visited;
+    size_t visits = 0;
     bool is_used = false, has_ended = false;
 
     PipeTime& of(Pipe pipe) { return pipes[static_cast<int>(pipe)]; }

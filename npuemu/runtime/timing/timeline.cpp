@@ -8,7 +8,7 @@
 namespace npuemu::timing {
 namespace {
 
-constexpr size_t kSpansInWindow = 250;
+constexpr size_t kSpansInWindow = 250, kVisitsWatched = 256;
 
 void keep_span(const Core& core, const Span& span) {
     std::vector<std::vector<Span>>& windows = time_of(core).spans;
@@ -20,6 +20,13 @@ void keep_span(const Core& core, const Span& span) {
 void spend(CoreTime& time, double cycles) {
     time.scalar() += cycles;
     time.of(Pipe::S).busy += cycles;
+}
+
+// A launch starts with no code in the core's cache. Later on, such misses are too small a share to look for.
+void fetch_code(const Core& core, CoreTime& time) {
+    if (time.visits == kVisitsWatched) return;
+    ++time.visits;
+    if (time.visited.insert(cheap_site(core)).second) spend(time, figures.first_visit);
 }
 
 // The scalar pipe stands still while the queue is full. Returns the instruction's place, which takes its start.
@@ -46,6 +53,7 @@ double perform(Core& core, Pipe pipe, const Operation& operation) {
     CoreTime& time = time_of(core);
     PipeTime& own = time.of(pipe);
     ++totals.steps;
+    fetch_code(core, time);
     const bool is_new = !operation.continues || own.open_call != core.call_serial;
     if (is_new && pipe != Pipe::S) {
         double& place = enqueue(time, own, figures.issue);
@@ -108,6 +116,7 @@ void await(Core& core, Pipe pipe, const Stamp& stamp, bool by_fractal) {
     PipeTime& own = time.of(pipe);
     ++totals.steps;
     own.open_call = 0;
+    fetch_code(core, time);
     double unqueued;
     double& place = pipe == Pipe::S || by_fractal ? unqueued : enqueue(time, own, figures.flag_issue);
     if (stamp.done == 0) {

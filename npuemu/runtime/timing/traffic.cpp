@@ -9,53 +9,67 @@
 namespace npuemu::timing {
 namespace {
 
-// A write-back cache that is filled by the sector and emptied by the page, oldest first, with a second chance.
+// A write-back cache that is filled by the sector and emptied by the page, least recently used first. Uses are
+// told apart only by their era, in each of which a sixteenth of the cache is filled.
 class Cache {
 public:
     void touch(Demand& traffic, uint64_t number, uint32_t sectors, bool writes, bool past_l2) {
         Page& page = pages_[number];
-        if (page.launch != launch) page.launch = launch, page.seen[0] = page.seen[1] = 0;
+        if (page.launch != launch) page.launch = launch, page.seen[0] = page.seen[1] = page.coming = 0;
         traffic.fresh += bytes_in(sectors & ~page.seen[writes]);
         page.seen[writes] |= sectors;
         const uint32_t lacked = sectors & ~page.held;
-        page.is_reused |= lacked != sectors;
         if (!writes) traffic.fetched += bytes_in(lacked);
         if (writes && past_l2) traffic.written_back += bytes_in(sectors);
         if (past_l2) return;
         if (writes) page.dirty |= sectors;
+        if (sectors & page.coming && tickets_ - page.ticket < kTickets)
+            traffic.arrival = std::max(traffic.arrival, arrival_of(page.ticket));
+        if (!page.held || page.era != era_) order_.push_back({static_cast<uint32_t>(number), page.era = era_});
         if (!lacked) return;
-        if (!page.held) order_.push_back(number);
+        if ((filled_ += bytes_in(lacked)) * 16 > figures.l2_bytes) filled_ = 0, ++era_;
+        if (!writes) note_fetch(traffic, page, lacked);
         page.held |= sectors;
         for (held_ += bytes_in(lacked); held_ > figures.l2_bytes;) evict(traffic);
     }
 
+    double& arrival_of(uint32_t ticket) { return arrivals_[ticket % kTickets]; }
+
     uint16_t launch = 0;
 
 private:
+    static constexpr uint32_t kTickets = 1 << 12;
+
     struct Page {
         uint32_t held, dirty, seen[2];
-        uint16_t launch;
-        bool is_reused;
+        uint32_t coming, ticket;  // Of the latest fetch.
+        uint16_t launch, era;
     };
 
     static int64_t bytes_in(uint32_t sectors) { return __builtin_popcount(sectors) * kSectorBytes; }
 
+    void note_fetch(Demand& traffic, Page& page, uint32_t sectors) {
+        if (!traffic.ticket) arrival_of(traffic.ticket = ++tickets_) = 0;
+        page.coming = sectors | (page.ticket == traffic.ticket ? page.coming : 0);
+        page.ticket = traffic.ticket;
+    }
+
     void evict(Demand& traffic) {
-        const uint32_t number = order_.front();
+        const auto [number, era] = order_.front();
         order_.pop_front();
         Page& page = pages_[number];
-        if (page.is_reused) {
-            page.is_reused = false;
-            return order_.push_back(number);
-        }
+        if (page.era != era) return;
         traffic.written_back += bytes_in(page.dirty);
         held_ -= bytes_in(page.held);
         page.held = page.dirty = 0;
     }
 
     Page* pages_ = static_cast<Page*>(map_lazily(kArenaBytes / kPageBytes * sizeof(Page)));
-    std::deque<uint32_t> order_;
-    int64_t held_ = 0;
+    std::deque<std::pair<uint32_t, uint16_t>> order_;  // Each page with its era. Only its latest entry counts.
+    int64_t held_ = 0, filled_ = 0;
+    uint16_t era_ = 0;
+    double arrivals_[kTickets] = {};
+    uint32_t tickets_ = 0;
 };
 
 // How much of a bandwidth is booked in each stretch of time. Cores book in roughly the order of their times.
@@ -150,7 +164,10 @@ double serve(const Demand& traffic, double start, double cycles) {
                             traffic.written_back * figures.hbm_write_cost;
     const double fetched = std::max(start + cycles, shared->hbm.book(weight * from_hbm, start, cycles));
     // What waits for HBM passes through L2 no faster than it comes.
-    return std::max(fetched, shared->l2.book(weight * traffic.port_bytes, start, fetched - start));
+    const double spread = std::max(fetched, traffic.arrival) - start;
+    const double end = std::max(start + spread, shared->l2.book(weight * traffic.port_bytes, start, spread));
+    if (traffic.ticket) shared->cache.arrival_of(traffic.ticket) = fetched;
+    return end;
 }
 
 void reset_traffic() {

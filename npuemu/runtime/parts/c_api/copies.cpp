@@ -1,6 +1,7 @@
 // Copies whose strides run from start to start, and the registers that add loops and padding to them.
 #include "api/vector_walk.h"
 #include "machine/chip.h"
+#include "machine/core.h"
 #include "machine/report.h"
 #include "npuemu/c_api/instructions.h"
 
@@ -57,7 +58,7 @@ void by_gaps(const Operand& dst, const Operand& src, const Lines& lines, int64_t
                          stride, span));
     }
     for (int64_t line = 0; line < lines.count; ++line) {
-        if (inbound && line > 0) barrier(Pipe::MTE2);  // The bursts of one call do not race with each other.
+        if (inbound && line > 0) running_core().drain(Pipe::MTE2);  // The bursts of one call do not race.
         copy(advanced(dst, line * lines.dst_stride), advanced(src, line * lines.src_stride), 1, 0, false);
     }
 }
