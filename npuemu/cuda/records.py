@@ -1,6 +1,7 @@
 """Reads what the oracle's runtime wrote during a run."""
 
 import json
+import math
 import signal
 from collections import defaultdict
 from contextlib import suppress
@@ -26,7 +27,8 @@ def _load(folder: Path, tree: Tree) -> dict[str, list[Record]]:
                 records.append(json.loads(line))
     places = resolve((tuple(frame) for record in records for frame in record.get("frames", ())), tree)
     kinds = defaultdict(list)
-    for record in records:
+    for order, record in enumerate(records):
+        record["order"] = order
         found = [place for frame in record.get("frames", ()) for place in places[tuple(frame)]]
         launch = tree.place(record["file"], record["line"]) if "file" in record else None
         record["places"] = list(dict.fromkeys([*found, *filter(None, [launch])]))
@@ -105,6 +107,7 @@ def read_trace(folder: Path, process: Finished, tree: Tree, seconds: float) -> T
     dtypes = defaultdict(set)
     for record in kinds["dtype"]:
         dtypes[record["buffer"]].add(record["dtype"])
+    last_read = max((record["order"] for record in kinds["readback"]), default=math.inf)
     indirect = {record["buffer"] for record in kinds["indirect"]}
 
     def buffer(record: Record) -> Buffer:
@@ -123,6 +126,8 @@ def read_trace(folder: Path, process: Finished, tree: Tree, seconds: float) -> T
         launches=_launches(kinds, folder),
         readbacks=tuple(map(contents, kinds["readback"])),
         finals=tuple(sorted(map(contents, kinds["final"]), key=lambda each: each.buffer)),
-        library_calls=tuple(LibraryCall(record["name"], _place(record)) for record in kinds["library"]),
+        library_calls=tuple(
+            LibraryCall(record["name"], _place(record), record["order"] < last_read) for record in kinds["library"]
+        ),
         unread=sum(record["launches"] for record in kinds["unread"]),
     )

@@ -78,8 +78,11 @@ class Contents:
 
 @dataclass(frozen=True)
 class LibraryCall:
+    """One that `is_read` has a copy to the host after it. Any other is a benchmark's."""
+
     name: str
     place: Place | None
+    is_read: bool
 
 
 @dataclass(frozen=True)

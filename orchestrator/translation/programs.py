@@ -48,7 +48,8 @@ def _comparisons(
         data = stream[at : (at := at + each.file.stat().st_size)]
         comparison = compared(data, each, lambda number=number: again().readbacks[number : number + 1])  # type: ignore[misc]
         yield each.buffer, f"in copy {number + 1} to the host", comparison
-    finals = ours.finals(trace)
+    # The port skips a benchmark's library calls, which may write to any buffer.
+    finals = {} if trace.library_calls else ours.finals(trace)
     for each in (each for each in trace.finals if each.buffer in finals):
         others = lambda each=each: [final for final in again().finals if final.buffer == each.buffer]  # noqa: E731
         yield each.buffer, "at the end", compared(finals[each.buffer], each, others)
@@ -171,9 +172,22 @@ def _why_alone(job: Job, outcome: Outcome) -> str | None:
     return next((f"{its.file}:{its.line}: {name} is blocked by {its.rule}" for name, its in found if name), None)
 
 
-def judge(job: Job) -> Outcome:
-    if not job.chosen and (whole := job.write(Plan(job.platform))).translated.verdict.outcome != "passed":
-        return Outcome(whole)
+def _whole(job: Job) -> Outcome | None:
+    """None if all of it has an A5 form. A program's only kernel is not stopped by a library in its benchmark."""
+    if job.write(Plan(job.platform)).translated.verdict.outcome == "passed":
+        return None
+    if len(names := {each.name for each in job.program.kernels}) == 1:
+        asked = job.request.source.model_copy(update={"kernel": names.pop()})
+        as_chosen = replace(job, request=job.request.model_copy(update={"source": asked}))
+        is_whole = as_chosen.write(Plan(job.platform, as_chosen.chosen)).translated.verdict.outcome == "passed"
+        if is_whole and (outcome := judge(as_chosen, may_drop_main=False)).verdict.outcome != "unchecked":
+            return outcome
+    return Outcome(job.write(Plan(job.platform)))
+
+
+def judge(job: Job, *, may_drop_main: bool = True) -> Outcome:
+    if not job.chosen and (whole := _whole(job)):
+        return whole
     job.progress.stage("oracle")
     original, wanted = OriginalProgram(job), job.chosen or {each.name for each in job.program.kernels}
     try:
@@ -188,13 +202,15 @@ def judge(job: Job) -> Outcome:
     choice = choose(job, [each for _, each in runs])
     if not job.chosen:
         return on_the_right_unit(job, choice, lambda job: _with_main(job, original, runs))
-    if call := next((call for _, each in runs for call in each.library_calls), None):
+    if call := next((call for _, each in runs for call in each.library_calls if call.is_read), None):
         why = "".join(f"{place.file}:{place.line} " for place in filter(None, [call.place])) + f"calls {call.name}"
     else:
         outcome = on_the_right_unit(job, choice, lambda job: _with_main(job, original, runs))
         if (cause := _why_alone(job, outcome)) is None:
             return outcome
         why = cause
+    if not may_drop_main:
+        return _only_translated(job, unchecked("translation", why).verdict)
     kernels = job.chosen
     outcome = on_the_right_unit(
         job, choice, lambda job: alone.play(job, original, arguments, trace, kernels, delivers=True)

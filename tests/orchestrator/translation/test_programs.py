@@ -150,3 +150,15 @@ def test_a_race_that_a_gpu_gets_away_with_is_mended_by_a_barrier_unless_that_is_
     result = port(*asked).json
     (warning,) = (each for each in result["findings"] if each["rule"] == "RACE")
     assert result["verdict"] == "passed" and warning["line"] == line_with(source, "const float same")
+
+
+def test_a_library_that_only_the_benchmark_calls_does_not_stop_a_programs_only_kernel(port):
+    text = LAYER.read_text()
+    product = text[text.index("    cublasSgemm(") : text.index("    add_bias<float>")]
+    others = text[text.index("__global__ void in_double") : text.index("int main")]
+    text = text.replace(others, "").replace(product, "    cudaMemset(device_y, 0, sizeof(y));\n")
+    text = text.replace("k < kSize; ++k", "k < 0; ++k").replace("    puts(", product + "    puts(")
+    (port.folder / "timed.cu").write_text(text)
+    result = port("run", "--source", "timed.cu", "--json").json
+    assert result["verdict"] == "passed" and result["translation"]["compared_with"] == [ORACLE, OWN_CHECK]
+    assert line_with(port.folder / "timed.cu", "cublasSgemm(") in {each["line"] for each in result["findings"]}
