@@ -7,6 +7,7 @@
 #include "machine/marks.h"
 #include "npuemu/transfers.h"
 #include "timing/timeline.h"
+#include "timing/vector_calls.h"
 
 namespace npuemu {
 namespace {
@@ -89,6 +90,7 @@ void copy_blocks(const Operand& dst, const Operand& src, const Bursts& bursts, D
     if (to == Space::Bias) return copy_to_bias(dst, src, bursts, type, type == DType::BF16 && chip().is_a5());
     require_range("blockCount", bursts.count, 0, kMostBursts);
     const int64_t unit = unit_of(to), bytes = bursts.length * unit;
+    if (timing::is_on && *pipe == Pipe::V) timing::time_pass(bursts.count * ceil_div(bytes, kVectorBytes));
     const LoopMode loops = to == Space::L1 ? LoopMode{} : loops_for(*pipe);
     move(*pipe, to == Space::Fixpipe ? dst.aligned_to(kFixpipeUnit) : dst, src, bytes,
          {{bursts.count, bytes + bursts.dst_gap * unit, bytes + bursts.src_gap * kBlockBytes},

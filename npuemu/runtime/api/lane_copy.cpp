@@ -1,5 +1,6 @@
 // Copy. In counter mode it differs from the other vector calls: the count is for each repeat, and repeats still apply.
 #include "api/vector_walk.h"
+#include "timing/vector_calls.h"
 
 namespace npuemu::vec {
 
@@ -13,6 +14,11 @@ void copy_lanes(const Sweep& sweep, const Vector& dst, const Vector& src) {
     const int64_t width = size_of(dst.type), in_block = kBlockBytes / width;
     const Walk walk(sweep, width);
     const Axis repeats{sweep.repeats, dst.repeat_stride * kBlockBytes, src.repeat_stride * kBlockBytes};
+    if (timing::is_on) {
+        const Walk all(walk.lanes, sweep.repeats * (walk.count < 0 ? 1 : walk.repeats),
+                       walk.whole ? walk.body : walk.tail);
+        if (timing::time_lanes({0, 0}, all, dst, {&src}, {})) return;
+    }
 
     // Copies `lanes` lanes from `lane` on, in each of `blocks` blocks.
     const auto copy = [&](int64_t lane, int64_t lanes, int64_t blocks) {

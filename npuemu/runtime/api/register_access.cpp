@@ -2,6 +2,7 @@
 #include "machine/predicate.h"
 #include "machine/register_memory.h"
 #include "machine/report.h"
+#include "timing/vector.h"
 
 namespace npuemu {
 namespace {
@@ -68,6 +69,8 @@ void take_on_index(Register& values, const Register& index, const Indexing& inde
 
 void gather(const char* call, Register& dst, const void* named, const void* base, const Register& index,
             const Indexing& indexing, const Mask& lanes) {
+    timing::RegisterStep step;
+    if (timing::is_listing && !step.index(&dst, dst, base, index, indexing, lanes)) return;
     const Call scope(call);
     const Operand operand = in_ub(base, kBlockBytes);
     Register values;
@@ -82,6 +85,8 @@ void gather(const char* call, Register& dst, const void* named, const void* base
 
 void scatter(const char* call, void* base, const Register& src, const void* named, const Register& index,
              const Indexing& indexing, const Mask& lanes) {
+    timing::RegisterStep step;
+    if (timing::is_listing && !step.index(nullptr, src, base, index, indexing, lanes)) return;
     const Call scope(call);
     const Operand operand = in_ub(base, kBlockBytes);
     Register values = src;
@@ -94,6 +99,7 @@ void scatter(const char* call, void* base, const Register& src, const void* name
 }
 
 void load_mask(const char* call, Mask& dst, const void* src, uint32_t bytes) {
+    NPUEMU_TIMED(load(dst, src, bytes));
     const Call scope(call);
     const Operand operand = in_ub(src, std::min(bytes, kBlockBytes));
     Register bits;
@@ -107,6 +113,7 @@ void load_mask(const char* call, Mask& dst, const void* src, uint32_t bytes) {
 }
 
 void store_mask(const char* call, void* dst, const Mask& src, uint32_t bytes) {
+    NPUEMU_TIMED(store(dst, bytes, {src.maker}));
     const Call scope(call);
     const Operand operand = in_ub(dst, bytes);
     Register bits;
@@ -125,10 +132,12 @@ Straddle::~Straddle() {
 }
 
 void prime_unaligned(Straddle& straddle, const void* src) {
+    NPUEMU_TIMED(load(straddle.bytes, src, kBlockBytes));
     straddle.primed[0] = straddle.primed[1] = static_cast<const uint8_t*>(src);
 }
 
 void load_unaligned(const char* call, Register& dst, Straddle* straddle, const void* src, int64_t advance) {
+    NPUEMU_TIMED(load(dst, src, kVectorBytes));
     const Call scope(call);
     const Operand operand = in_ub(src, 1);
     if (straddle) {
@@ -156,6 +165,7 @@ void load_unaligned(const char* call, Register& dst, Straddle* straddle, const v
 
 void store_unaligned(const char* call, void* dst, const Register& src, const void* named, Straddle* straddle,
                      int64_t bytes) {
+    NPUEMU_TIMED(store(dst, std::clamp<int64_t>(bytes, 0, kVectorBytes), {src.maker}));
     has_idle_lanes |= bytes < kVectorBytes;
     const Call scope(call);
     const Operand operand = in_ub(dst, 1);
@@ -185,6 +195,7 @@ void store_unaligned(const char* call, void* dst, const Register& src, const voi
 }
 
 void flush_unaligned(const char* call, Straddle& straddle) {
+    NPUEMU_TIMED(store(straddle.end, 0, {}));
     const Call scope(call);
     write_waiting(straddle, straddle.source);
 }

@@ -7,6 +7,7 @@
 #include "machine/marks.h"
 #include "machine/predicate.h"
 #include "npuemu/register_unit.h"
+#include "timing/vector.h"
 
 namespace npuemu {
 namespace {
@@ -119,6 +120,7 @@ void fold_integers(Op op, uint32_t groups, const Mask& lanes, const T* values, F
 }  // namespace
 
 void fold(Op op, DType to, DType from, uint32_t group, const Mask& lanes, Register& dst, const Register& src) {
+    NPUEMU_TIMED(compute(timing::work_of_fold(op, from, group), dst, {src.maker, lanes.maker}));
     const uint32_t width = size_of(from), result_width = size_of(to), groups = kVectorBytes / group;
     Folded folded[kVectorBytes / 4];
     if (is_float(from)) {
@@ -139,6 +141,7 @@ void fold(Op op, DType to, DType from, uint32_t group, const Mask& lanes, Regist
 
 void add_with_carry(bool subtract, Mask& carry, Register& dst, const Register& a, const Register& b,
                     const Mask* carry_in, const Mask& lanes) {
+    NPUEMU_TIMED(carry(dst, carry, {a.maker, b.maker, lanes.maker, carry_in ? carry_in->maker : 0}));
     Register result = zeroes(a.lineage | b.lineage | lanes.lineage | (carry_in ? carry_in->lineage : 0));
     Mask carries;
     carries.lineage = result.lineage;
@@ -158,6 +161,7 @@ void add_with_carry(bool subtract, Mask& carry, Register& dst, const Register& a
 }
 
 void squeeze(uint32_t width, const Mask& lanes, Register& dst, const Register& src, bool counted) {
+    NPUEMU_TIMED(squeeze(counted, dst, {src.maker, lanes.maker}));
     Register result = zeroes(src.lineage | lanes.lineage);
     uint32_t filled = 0;
     Mark doubt = kDefined;  // One unsure lane puts the place of every later one in doubt.
@@ -174,6 +178,7 @@ void squeeze(uint32_t width, const Mask& lanes, Register& dst, const Register& s
 }
 
 void count_active(uint32_t width, const Mask& lanes, Register& dst) {
+    NPUEMU_TIMED(compute(timing::kPermute, dst, {lanes.maker}));
     Mark doubt = kDefined;
     for (uint32_t byte = 0, before = 0; byte < kVectorBytes; before += test(lanes, byte), byte += width) {
         put(dst, byte, width, before, doubt);
@@ -183,6 +188,7 @@ void count_active(uint32_t width, const Mask& lanes, Register& dst) {
 }
 
 void permute(uint32_t width, Register& dst, const Register& src, const Register& index) {
+    NPUEMU_TIMED(compute(timing::kPermute, dst, {src.maker, index.maker}));
     Register result = zeroes(src.lineage | index.lineage);
     for (uint32_t byte = 0; byte < kVectorBytes; byte += width) {
         const uint32_t from = bits_at(index, byte, width) * width % kVectorBytes;
@@ -193,6 +199,7 @@ void permute(uint32_t width, Register& dst, const Register& src, const Register&
 }
 
 void extend(DType from, Register& dst, const Register& src, bool high) {
+    NPUEMU_TIMED(compute(timing::kShuffle, dst, {src.maker}));
     const uint32_t width = size_of(from);
     Register result = zeroes(src.lineage);
     for (uint32_t byte = 0; byte < kVectorBytes / 2; byte += width) {
@@ -204,6 +211,7 @@ void extend(DType from, Register& dst, const Register& src, bool high) {
 }
 
 void count_values(uint32_t first, bool cumulative, const Mask& lanes, Register& dst, const Register& src) {
+    NPUEMU_TIMED(compute(timing::kHistogram, dst, {src.maker, dst.maker, lanes.maker}));
     uint32_t counts[256] = {};
     for (uint32_t byte = 0; byte < kVectorBytes; ++byte) counts[src.data[byte]] += test(lanes, byte);
     for (uint32_t value = 1; cumulative && value < 256; ++value) counts[value] += counts[value - 1];

@@ -6,6 +6,7 @@
 #include "machine/predicate.h"
 #include "machine/streams.h"
 #include "npuemu/register_unit.h"
+#include "timing/vector.h"
 
 namespace npuemu {
 namespace {
@@ -41,12 +42,14 @@ Mask rearranged(const Mask& low, const Mask& high, Source source) {
 Mask::Mask() : Predicate{}, unsure{}, mark(kDefined), lineage(0) {}
 
 void make_mask(Mask& dst, uint32_t width, uint32_t count, uint32_t step) {
+    NPUEMU_TIMED(compute(timing::kMakeMask, dst, {}));
     dst = Mask();
     static_cast<Predicate&>(dst) = first_lanes(width, count, step);
     has_idle_lanes |= count < kVectorBytes / width;
 }
 
 void combine_masks(Op op, Mask& dst, const Mask& a, const Mask& b, const Mask& enabled) {
+    NPUEMU_TIMED(compute(timing::kMove, dst, {a.maker, b.maker, enabled.maker}));
     Mask result;
     for (uint32_t word = 0; word < kPredicateWords; ++word) {
         const uint64_t x = a.bits[word], y = b.bits[word], x_unsure = a.unsure.bits[word],
@@ -69,6 +72,7 @@ void combine_masks(Op op, Mask& dst, const Mask& a, const Mask& b, const Mask& e
 }
 
 void select_masks(Mask& dst, const Mask& a, const Mask& b, const Mask& take_a) {
+    NPUEMU_TIMED(compute(timing::kMove, dst, {a.maker, b.maker, take_a.maker}));
     Mask result;
     for (uint32_t word = 0; word < kPredicateWords; ++word) {
         const uint64_t take = take_a.bits[word];
@@ -81,14 +85,17 @@ void select_masks(Mask& dst, const Mask& a, const Mask& b, const Mask& take_a) {
 }
 
 void pack_mask(Mask& dst, const Mask& src, bool high) {
+    NPUEMU_TIMED(compute(timing::kShuffleMask, dst, {src.maker}));
     dst = rearranged(src, src, [=](uint32_t bit) { return (bit >= kBits / 2) == high ? 2 * bit % kBits : kNowhere; });
 }
 
 void unpack_mask(Mask& dst, const Mask& src, bool high) {
+    NPUEMU_TIMED(compute(timing::kShuffleMask, dst, {src.maker}));
     dst = rearranged(src, src, [=](uint32_t bit) { return bit % 2 ? kNowhere : (bit + high * kBits) / 2; });
 }
 
 void interleave_masks(uint32_t width, Mask& low, Mask& high, const Mask& even, const Mask& odd) {
+    NPUEMU_TIMED(compute_two(timing::kShuffleMask, low, high, {even.maker, odd.maker}));
     const auto half = [&](uint32_t first) {
         return rearranged(even, odd, [=](uint32_t bit) {
             return bit / width % 2 * kBits + first + bit / width / 2 * width + bit % width;
@@ -100,6 +107,7 @@ void interleave_masks(uint32_t width, Mask& low, Mask& high, const Mask& even, c
 }
 
 void deinterleave_masks(uint32_t width, Mask& even, Mask& odd, const Mask& low, const Mask& high) {
+    NPUEMU_TIMED(compute_two(timing::kShuffleMask, even, odd, {low.maker, high.maker}));
     const auto side = [&](uint32_t first) {
         return rearranged(low, high, [=](uint32_t bit) { return bit / width * 2 * width + first + bit % width; });
     };
@@ -109,6 +117,7 @@ void deinterleave_masks(uint32_t width, Mask& even, Mask& odd, const Mask& low, 
 }
 
 void mask_from_bits(Mask& dst, const Register& src, uint32_t offset, uint32_t width) {
+    NPUEMU_TIMED(compute(timing::kPermute, dst, {src.maker}));
     has_idle_lanes = true;
     dst = Mask();
     dst.lineage = src.lineage;
@@ -122,6 +131,7 @@ void mask_from_bits(Mask& dst, const Register& src, uint32_t offset, uint32_t wi
 }
 
 void bits_from_mask(Register& dst, const Mask& src, uint32_t width) {
+    NPUEMU_TIMED(compute(timing::Work{timing::Port::Staged}, dst, {src.maker}));
     broadcast(dst, 1, 0);
     dst.lineage = src.lineage;
     for (uint32_t byte = 0; byte < kBits / width / 8; ++byte) {
@@ -136,6 +146,7 @@ void bits_from_mask(Register& dst, const Mask& src, uint32_t width) {
 }
 
 void mask_from_vector_mask(Mask& dst, uint32_t width) {
+    NPUEMU_TIMED(compute(timing::kMakeMask, dst, {}));
     Register bits;
     broadcast(bits, 1, 0);
     const auto& kept = special_registers<vec::MaskRegisters>().bits;
@@ -145,6 +156,7 @@ void mask_from_vector_mask(Mask& dst, uint32_t width) {
 
 void compare_into(Mask& dst, Comparison comparison, DType type, const Mask& lanes, const Register& a,
                   const Register& b) {
+    NPUEMU_TIMED(compute(timing::work_of_comparison(type), dst, {a.maker, b.maker, lanes.maker}));
     const uint32_t width = size_of(type);
     Mask result = lanes;
     compare(comparison, type, lanes, result, a, b);
@@ -161,6 +173,7 @@ void compare_into(Mask& dst, Comparison comparison, DType type, const Mask& lane
 }
 
 void select_by(const Mask& take_a, uint32_t width, Register& dst, const Register& a, const Register& b) {
+    NPUEMU_TIMED(compute(timing::kMove, dst, {a.maker, b.maker, take_a.maker}));
     select(width, take_a, dst, a, b);
     mark_unsure(dst.marks, take_a, width);
     dst.lineage |= take_a.lineage;

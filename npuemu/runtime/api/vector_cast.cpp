@@ -6,6 +6,7 @@
 #include "api/vector_walk.h"
 #include "machine/chip.h"
 #include "machine/lanes.h"
+#include "timing/vector_calls.h"
 
 namespace npuemu::vec {
 namespace {
@@ -197,6 +198,11 @@ void sweep_over(const Sweep& sweep, const Vector& dst, const Vector& a, const Ve
     if ((is_nibble(dst.type) || is_nibble(a.type)) && !sweep.mask.bits && sweep.sets_mask) {
         require_multiple("with a 4-bit type, the number of elements", sweep.mask.number, 2);
     }
+    if (timing::is_on) {
+        const timing::Work first =
+            b.kind == Vector::Kind::Absent ? timing::Work{timing::Port::Staged} : timing::work_of(Op::Mul, a.type);
+        if (timing::time_lanes(sweep, walk, dst, {&a, &b}, {first, timing::work_of_cast(dst.type, a.type)})) return;
+    }
     Strand first("src", walk, a, Touch::Read), second("src1", walk, b, Touch::Read);
     const Strand to("dst", walk, dst, Touch::Write);
     to.check_overlap(first);
@@ -319,6 +325,9 @@ void dequantise(const char* call, const Sweep& sweep, const Vector& dst, const V
         return lane / kInBlock * kBlockBytes + upper_half * kInBlock + lane % kInBlock;
     };
     const Walk walk(sweep, 2);
+    if (timing::is_on && timing::time_lanes(sweep, walk, dst, {&src},
+                                            {timing::Work{timing::Port::Either, 1, timing::Latency::Add, 1, 10}}))
+        return;
     Predicate body{}, tail{};
     for (uint32_t lane = 0; lane < walk.lanes; ++lane) {
         if (test(walk.body, lane)) set(body, place(lane));

@@ -4,6 +4,7 @@
 
 #include "api/vector_walk.h"
 #include "machine/chip.h"
+#include "timing/vector_calls.h"
 
 namespace npuemu::vec {
 namespace {
@@ -57,6 +58,8 @@ private:
     }
 
     void announce_all(const Operand& tensor, uint32_t width, Touch touch) const {
+        if (timing::is_dry)
+            return timing::touch_values(touch == Touch::Write, tensor_ + lowest_, highest_ - lowest_ + width);
         for (int64_t end : {lowest_, highest_}) announce(Pipe::V, touch, tensor, tensor_ + end, width);
         std::vector<uint8_t> touched((highest_ - lowest_) / width + 2);
         bool twice = false;
@@ -101,6 +104,7 @@ void gather_lanes(const Sweep& sweep, const Vector& dst, const Vector& src, cons
     require_type("dst", dst.type, {kNumbers, kMovedOnA3});
     const uint32_t width = size_of(dst.type);
     const Walk walk = offset_walk(sweep, dst.type);
+    if (timing::is_on && timing::time_indexed(walk, dst, offsets, width, false)) return;
     const Places places("src", walk, offsets, base, src.operand, width, Touch::Read);
     const Strand to("dst", walk, dst, Touch::Write);
     Register values;
@@ -118,6 +122,7 @@ void scatter_lanes(const Sweep& sweep, const Vector& dst, const Vector& src, con
     require_type("dst", dst.type, {kNumbers, 0});
     const uint32_t width = size_of(dst.type);
     const Walk walk = offset_walk(sweep, dst.type);
+    if (timing::is_on && timing::time_indexed(walk, dst, offsets, width, true)) return;
     Strand from("src", walk, src, Touch::Read);
     const Places places("dst", walk, offsets, base, dst.operand, width, Touch::Write);
     for (int64_t repeat = 0; repeat < walk.repeats; ++repeat) {
@@ -136,6 +141,7 @@ void gather_blocks(const Vector& dst, const Vector& src, const Vector& offsets, 
     if (on_cube()) return;
     require_type("dst", dst.type, {kNumbers, kU16 | kU32});
     const Walk walk(kVectorBlocks, repeats, first_lanes(1, kVectorBlocks));
+    if (timing::is_on && timing::time_indexed(walk, dst, offsets, kBlockBytes, false)) return;
     const Places places("src", walk, offsets, 0, src.operand, kBlockBytes, Touch::Read);
     Vector blocks = dst;
     blocks.block_stride = std::max<int64_t>(dst.block_stride, 1);
@@ -160,6 +166,8 @@ void interpolate(const Sweep& sweep, const Vector& dst, const Vector& src, const
     const uint32_t at_once = weighs_blocks ? kVectorBlocks : 1;
     const Walk blocks(kVectorBlocks, walk.repeats * terms, first_lanes(1, kVectorBlocks));
     const Walk factors(at_once, blocks.repeats, first_lanes(1, at_once));
+    if (timing::is_on) timing::time_pass(4 * blocks.repeats);
+    if (timing::is_dry) return timing::skip_values(dst.operand.data, 2 * dst_step * (walk.repeats - 1) + kVectorBytes);
     const Places places("src0", blocks, offsets, 0, src.operand, kBlockBytes, Touch::Read);
     Strand scales("src1", factors, weights, Touch::Read);
     const Strand to("dst", walk, dst, Touch::Write, 0, 2 * dst_step);

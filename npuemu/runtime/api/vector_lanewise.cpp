@@ -3,6 +3,7 @@
 
 #include "api/vector_walk.h"
 #include "machine/chip.h"
+#include "timing/vector_calls.h"
 
 namespace npuemu::vec {
 namespace {
@@ -120,6 +121,9 @@ void compute_complex(Op op, DType type, Register& dst, const Register& a, const 
 void map_magnitudes(const Sweep& sweep, const Vector& dst, const Vector& src) {
     require_type("dst", dst.type, {types(part_of(src.type)), 0});
     const Walk walk(sweep, size_of(src.type));
+    if (timing::is_on && timing::time_lanes(sweep, walk, dst, {&src},
+                                            {timing::work_of(Op::Mul, src.type), timing::work_of(Op::Sqrt, dst.type)}))
+        return;
     Strand from("src", walk, src, Touch::Read), to("dst", walk, dst, Touch::Write);
     for (int64_t repeat = 0; repeat < walk.repeats; ++repeat) {
         const Parts x(dst.type, from.load(repeat));
@@ -131,6 +135,7 @@ void map_magnitudes(const Sweep& sweep, const Vector& dst, const Vector& src) {
 
 void duplicate(const Sweep& sweep, const Vector& dst, const Vector& value) {
     const Walk walk(sweep, size_of(dst.type));
+    if (timing::is_on && timing::time_lanes(sweep, walk, dst, {&value}, {})) return;
     Strand from("src", walk, value, Touch::Read);
     const Strand to("dst", walk, dst, Touch::Write);
     vector_lanes += walk.repeats * walk.lanes;
@@ -158,6 +163,14 @@ void map_lanes(const char* call, Recipe recipe, const Sweep& sweep, const Vector
     if (is_shift(op)) check_shift(op, dst, b);
 
     const Walk walk(sweep, size_of(dst.type));
+    if (timing::is_on) {
+        const timing::Work none{timing::Port::Staged}, widening = widens && op != Op::ExpSub ? timing::kMove : none;
+        const timing::Work work = timing::work_of(op, dst.type, keeps_subnormals);
+        const Vector* before = traits & (kAddsDst | kScalesDst) ? &dst : nullptr;
+        if (timing::time_lanes(sweep, walk, dst, {&a, &b, before},
+                               {widening, widening, work, traits & kThenRelu ? timing::kMove : none}))
+            return;
+    }
     const bool has_two = b.kind == Vector::Kind::Tensor;
     Strand first(has_two ? "src0" : "src", walk, a, Touch::Read), second("src1", walk, b, Touch::Read);
     Strand before("dst", walk, traits & (kAddsDst | kScalesDst) ? dst : Vector{}, Touch::Read);
@@ -195,6 +208,7 @@ void multiply_wide(const char* call, const Sweep& sweep, const Vector& low, cons
     if (on_cube()) return;
     require_type("dst0", low.type, {kInt32s, 0});
     const Walk walk(sweep, size_of(low.type));
+    if (timing::is_on) timing::time_pass(2 * walk.repeats);
     Strand first("src0", walk, a, Touch::Read), second("src1", walk, b, Touch::Read);
     const Strand lows("dst0", walk, low, Touch::Write), highs("dst1", walk, high, Touch::Write);
     require_apart("dst0", low.operand, walk.count * 4, "dst1", high.operand, walk.count * 4);
@@ -214,6 +228,7 @@ void count_lanes(const char* call, const Sweep& sweep, const Vector& dst, const 
     require_type("dst", dst.type, {kSigned | kFloats, kOnA3}, sweep);
     const uint32_t width = size_of(dst.type);
     const Walk walk(sweep, width);
+    if (timing::is_on && timing::time_lanes(sweep, walk, dst, {}, {timing::work_of(Op::Add, dst.type)})) return;
     const Strand to("dst", walk, dst, Touch::Write);
     Register indices;
     broadcast(indices, 1, 0);

@@ -3,6 +3,7 @@
 
 #include "api/vector_walk.h"
 #include "machine/chip.h"
+#include "timing/vector_calls.h"
 
 namespace npuemu::vec {
 namespace {
@@ -30,6 +31,9 @@ void spread_to_blocks(const Vector& dst, const Vector& src, int64_t repeats) {
     const int64_t width = size_of(dst.type), step = std::max<int64_t>(dst.block_stride, 1) * kBlock;
     const int64_t read = repeats * kVectorBlocks * width;
     require_apart("dst", dst.operand, step == kBlock ? kVectorBytes : kBlock, "src", src.operand, read);
+    if (timing::is_on && timing::time_pass(repeats * timing::strided_reach(true, 0, step / kBlock).cycles, dst,
+                                           (repeats - 1) * dst.repeat_stride * kBlock + kVectorBytes))
+        return;
     move(Pipe::V, dst.operand, src.operand, width,
          {{kBlock / width, width, 0},
           {kVectorBlocks, step, width},
@@ -42,6 +46,7 @@ void transpose_square(const Vector& dst, const Vector& src) {
     require_type("dst", dst.type, {kInt16s | kF16, kInt16s | kF16});
     require_in_ub("dst", dst.operand);
     require_in_ub("src", src.operand);
+    if (timing::is_on && timing::time_pass(kSquareBytes / kVectorBytes, dst, kSquareBytes)) return;
     const Scratch staged(kSquareBytes);
     move(Pipe::V, staged.operand(), src.operand, kSquareBytes);
     move(Pipe::V, dst.operand, staged.operand(), 2, {{kListedBlocks, 2, kBlock}, {kListedBlocks, kBlock, 2}});
@@ -64,6 +69,7 @@ void transpose_channels(const Vector& dst, const Vector& src, const Vector& work
         const int64_t needed = (channels_last ? channels + 2 : 2 * channels + 1) * kSquareBytes * (width == 1 ? 2 : 1);
         spoil("sharedTmpBuffer", work.operand, needed);
     }
+    if (timing::is_on && timing::time_pass(4 * ceil_div(batch * image, kVectorBytes), dst, batch * image)) return;
     const int64_t rows = channels_last ? channels : pixels, columns = channels_last ? pixels : channels;
     move(Pipe::V, dst.operand, src.operand, width,
          {{rows, width, columns * width}, {columns, rows * width, width}, {batch, image, image}});
@@ -94,6 +100,11 @@ void transpose_blocks(DType type, const BlockList& dst, const BlockList& src, in
     const auto block_of = [&](const BlockList& list, int block, int64_t repeat) {
         return list.blocks[block].data + (repeat + (repeats == 1)) * list.stride * kBlock;
     };
+    if (timing::is_on) timing::time_transposition(dst, src, repeats);
+    for (int block = 0; timing::is_dry && block < kListedBlocks; ++block) {
+        timing::skip_values(block_of(dst, block, 0), (repeats - 1) * dst.stride * kBlock + kBlock);
+    }
+    if (timing::is_dry) return;
     for (const BlockList* list : {&src, &dst}) {
         for (int block = 0; block < kListedBlocks; ++block) {
             require_in_ub(list == &src ? "srcList" : "dstList", list->blocks[block]);
@@ -125,6 +136,7 @@ void weave(const char* call, bool apart, const Vector& dst0, const Vector& dst1,
     const int64_t width = size_of(dst0.type), bytes = count * width, pairs = count / 2;
     const Vector *dsts[] = {&dst0, &dst1}, *srcs[] = {&src0, &src1};
     const int sources = src1.kind == Vector::Kind::Absent ? 1 : 2;
+    if (timing::is_on) timing::time_pass(sources * ceil_div(bytes, kVectorBytes));
     for (int to = 0; to < 2; ++to) {
         for (int from = 0; from < sources; ++from) {
             const Operand &dst = dsts[to]->operand, &src = srcs[from]->operand;

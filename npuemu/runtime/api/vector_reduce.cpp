@@ -4,6 +4,7 @@
 #include "api/vector_walk.h"
 #include "machine/chip.h"
 #include "machine/lanes.h"
+#include "timing/vector_calls.h"
 
 namespace npuemu::vec {
 namespace {
@@ -276,6 +277,14 @@ void reduce_spans(const char* call, Fold fold, Span span, const Sweep& sweep, co
     require_range("dstRepStride", dst_stride, 0, UINT16_MAX);
     const Walk walk(sweep, size_of(src.type));
     if (walk.count < 0) require_range("repeatTime", sweep.repeats, 0, UINT8_MAX);
+    if (timing::is_on) {
+        const uint32_t group = span == Span::Repeat  ? kVectorBytes
+                               : span == Span::Block ? kBlockBytes
+                                                     : 2 * size_of(src.type);
+        const timing::Work work = timing::work_of_fold(fold == Fold::Sum ? Op::Add : Op::Max, src.type, group);
+        const uint32_t bits = bits_in(dst.type) * size_of(src.type);
+        if (timing::time_folds(walk, dst, src, work, std::max(1U, bits * walk.lanes / group / 8), dst_stride)) return;
+    }
     Strand from("src", walk, src, Touch::Read);
     vector_lanes += walk.repeats * walk.lanes;
     if (span != Span::Repeat) return reduce_parts(fold, span, walk, from, dst, dst_stride);
@@ -297,6 +306,15 @@ void reduce_all(const char* call, Fold fold, const Sweep& sweep, const Vector& d
     const uint32_t width = size_of(src.type);
     const Walk walk(sweep, width);
     if (walk.repeats == 0) return;
+    LastReductions& last = special_registers<LastReductions>();
+    // These forms finish on the scalar unit, and so wait for the vector unit themselves.
+    const auto finish = [&](const Result& total) {
+        if (!sums || sweep.by_count) (sums ? last.sum : last.extreme) = {total, src.type, true};
+        if (sums ? sweep.by_count && is_float(src.type) : with_index && !is_a5) {
+            running_core().acquire(Pipe::S, running_core().release(Pipe::V));
+        }
+    };
+    if (timing::is_on && timing::time_reduction(walk, dst, src, sums, with_index)) return finish({});
     Strand from("src", walk, src, Touch::Read);
     vector_lanes += walk.repeats * walk.lanes;
 
@@ -316,13 +334,7 @@ void reduce_all(const char* call, Fold fold, const Sweep& sweep, const Vector& d
         }
     }
     write_results("dst", dst, {total}, with_index ? Outputs::ValueIndex : Outputs::Value, 1);
-
-    LastReductions& last = special_registers<LastReductions>();
-    if (!sums || sweep.by_count) (sums ? last.sum : last.extreme) = {total, src.type, true};
-    // These forms finish on the scalar unit, and so wait for the vector unit themselves.
-    if (sums ? sweep.by_count && is_float(src.type) : with_index && !is_a5) {
-        running_core().acquire(Pipe::S, running_core().release(Pipe::V));
-    }
+    finish(total);
 }
 
 Reduced last_reduction(const char* call, bool of_sum, DType type) {
@@ -332,6 +344,7 @@ Reduced last_reduction(const char* call, bool of_sum, DType type) {
     require_type("the result", type, {kFloats, kFloats});
     const LastReductions& all = special_registers<LastReductions>();
     const auto& last = of_sum ? all.sum : all.extreme;
+    if (timing::is_dry) return {last.result.bits, last.result.index};
     if (!last.set || last.type != type) {
         fatal(Rule::Uninitialized, "no %s of %s has left a result here",
               of_sum ? "ReduceSum with an element count" : "search for a maximum or minimum", name_of(type));

@@ -4,6 +4,7 @@
 #include "api/vector_walk.h"
 #include "machine/chip.h"
 #include "machine/report.h"
+#include "timing/vector_calls.h"
 
 namespace npuemu::vec {
 namespace {
@@ -74,6 +75,10 @@ void compare_lanes(const char* call, Comparison comparison, const Sweep& sweep, 
     }
     const uint32_t width = size_of(a.type);
     const Walk walk = comparison_walk(sweep, width, to_memory);
+    // A result in the comparison register is made in a dry run too, since Select asks whether there is one.
+    if (timing::is_on && timing::time_lanes(sweep, walk, dst, {&a, &b}, {timing::work_of_comparison(a.type)}, 1) &&
+        to_memory)
+        return;
     const Walk written(walk.lanes, walk.whole, first_lanes(1, walk.lanes), walk.tail);
     Strand first("src0", walk, a, Touch::Read), second("src1", walk, b, Touch::Read);
     const Strand to("dst", written, dst, Touch::Write, 1);
@@ -97,6 +102,7 @@ void compare_lanes(const char* call, Comparison comparison, const Sweep& sweep, 
 void load_comparison(const Vector& src) {
     const Call scope("SetCmpMask");
     if (on_cube()) return;
+    if (timing::is_on) timing::time_pass(1);
     const uint8_t* from = reach("src", Touch::Read, src.operand.aligned_to(kComparisonBytes), kComparisonBytes);
     Register& kept = comparison_register();
     std::memcpy(kept.data, from, kComparisonBytes);
@@ -107,6 +113,7 @@ void load_comparison(const Vector& src) {
 void store_comparison(const Vector& dst) {
     const Call scope("GetCmpMask");
     if (on_cube()) return;
+    if (timing::is_on) timing::time_pass(1);
     uint8_t* to = reach("dst", Touch::Write, dst.operand.aligned_to(kComparisonBytes), kComparisonBytes);
     std::memcpy(to, comparison_register().data, kComparisonBytes);
     std::memcpy(marks_of(to), comparison_register().marks, kComparisonBytes);
@@ -142,6 +149,7 @@ void select_lanes(const char* call, Selection selection, const Sweep& sweep, con
 
     const uint32_t width = size_of(dst.type);
     const Walk walk(sweep, width);
+    if (timing::is_on && timing::time_lanes(sweep, walk, dst, {&a, &b}, {timing::kMove, timing::kMove})) return;
     Strand chooser("selMask", walk, choices, Touch::Read, 1, same_bits ? 0 : Vector::kDense);
     Strand first("src0", walk, a, Touch::Read);
     Strand second("src1", walk, has_b ? b : Vector{Vector::Kind::Scalar, dst.type, {}, 1, 0, held}, Touch::Read);
@@ -180,6 +188,7 @@ uint64_t pack_lanes(const Vector& dst, const Vector& src, const Vector& pattern,
 
     const Walk walk = Walk::over(count < 0 ? lanes : count, lanes);
     values.repeat_stride = kVectorBlocks * src.block_stride;
+    if (timing::is_on) timing::time_pass(repeats * walk.repeats * timing::kSqueeze.cycles);
     uint64_t total = 0;
     for (int64_t repeat = 0; repeat < repeats; ++repeat) {
         Strand from("src0", walk, values, Touch::Read),

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "api/vector_walk.h"
+#include "timing/vector_calls.h"
 
 namespace npuemu::vec {
 namespace {
@@ -80,6 +81,7 @@ void sort_records(const char* call, const Vector& dst, const Vector& scores, con
     require_in_ub("dst", dst.operand);
     const bool as_one = work.kind != Vector::Kind::Absent;
     const int64_t width = size_of(dst.type), count = repeats * kSortedAtOnce, group = as_one ? count : kSortedAtOnce;
+    if (timing::is_on) timing::time_sort(count, group / kSortedAtOnce);
     const uint8_t* score = reach("src0", Touch::Read, scores.operand, count * width);
     const uint8_t* index = reach("src1", Touch::Read, indices.operand, count * 4);
     const Scratch staged(count * kRecordBytes);
@@ -124,8 +126,12 @@ void merge_records(const Vector& dst, const Merge& merge) {
         fatal(Rule::UnsupportedOnTarget,
               "repeatTimes above 1 needs four adjacent lists of one length, and no ifExhaustedSuspension");
     }
-    for (int64_t repeat = 0; repeat < merge.repeats; ++repeat)
+    int64_t records = 0;
+    for (int64_t repeat = 0; repeat < merge.repeats; ++repeat) {
         merge_once(dst, merge, lists, repeat * lists * first_bytes);
+        for (int list = 0; list < lists; ++list) records += records_merged(list);
+    }
+    if (timing::is_on) timing::time_sort(records, 1);
 }
 
 uint16_t records_merged(int list) { return special_registers<Merged>().taken[list]; }
@@ -139,6 +145,7 @@ void split_records(const Vector& scores, const Vector& indices, const Vector& re
     require_in_ub("dstIndex", indices.operand);
     require_in_ub("sorted", records.operand);
     const int64_t width = size_of(scores.type), count = repeats * kSortedAtOnce;
+    if (timing::is_on) timing::time_pass(ceil_div(count * kRecordBytes, kVectorBytes));
     move(Pipe::V, scores.operand, records.operand, width, {{count, width, kRecordBytes}});
     move(Pipe::V, indices.operand, records.operand + 4, 4, {{count, 4, kRecordBytes}});
 }

@@ -4,6 +4,7 @@
 
 #include "machine/chip.h"
 #include "machine/report.h"
+#include "timing/vector_calls.h"
 
 namespace npuemu::vec {
 namespace {
@@ -87,11 +88,13 @@ void require_in_ub(const char* parameter, const Operand& operand) {
 uint8_t* reach(const char* parameter, Touch touch, const Operand& operand, int64_t bytes) {
     if (bytes > 0) require_in_ub(parameter, operand);
     announce(Pipe::V, touch, operand, operand.data, bytes);
+    if (timing::is_dry) timing::touch_values(touch == Touch::Write, operand.data, bytes);
     return operand.data;
 }
 
 void spoil(const char* parameter, const Operand& operand, int64_t bytes) {
     if (bytes <= 0) return;
+    if (timing::is_dry) return timing::skip_values(operand.data, bytes);
     uint8_t* data = reach(parameter, Touch::Write, operand, bytes);
     std::memset(data, 0x7B, bytes);  // A large number in every type.
     std::memset(marks_of(data), left_over_mark(), bytes);
@@ -187,6 +190,7 @@ Strand::Strand(const char* parameter, const Walk& walk, const Vector& vector, To
     if (vector.kind == Vector::Kind::Element) {
         uint8_t* element = vector.operand.data;
         announce(Pipe::V, Touch::Read, vector.operand.aligned_to(width), element, width);
+        if (timing::is_dry) timing::touch_values(false, element, width);
         broadcast(values_, width, *reinterpret_cast<const uint64_t*>(element));
         std::memset(values_.marks, after_use(range_of(marks_of(element), width).lowest, Use::Compute), kVectorBytes);
         return;
@@ -195,6 +199,7 @@ Strand::Strand(const char* parameter, const Walk& walk, const Vector& vector, To
     if (walk.repeats > walk.whole) trace(walk.tail, tail_);
     announce_runs(touch, body_, 0, walk.whole);
     announce_runs(touch, tail_, walk.whole, 1);
+    if (timing::is_dry) timing::touch_values(touch == Touch::Write, lowest_, past_highest_ - lowest_);
     if (touch == Touch::Write && vector.block_stride == 0 && std::max(body_.count, tail_.count) > 1) {
         warn(Rule::UnsupportedOnTarget,
              format("%s has a block stride of 0, for which the result is undefined", parameter));
@@ -251,7 +256,7 @@ void Strand::store(int64_t repeat, const Register& values) const {
 
 // A repeat reads before it writes, but the next one may start before it has written.
 void Strand::check_overlap(const Strand& source, bool accumulates) const {
-    if (!meets(source) || (accumulates && (repeat_bytes_ == 0 || source.repeat_bytes_ == 0))) return;
+    if (timing::is_dry || !meets(source) || (accumulates && (repeat_bytes_ == 0 || source.repeat_bytes_ == 0))) return;
     const bool same_width = element_bits_ == source.element_bits_ && walk_.lanes == source.walk_.lanes;
     const bool in_place = same_width && start_of(0) == source.start_of(0) && repeat_bytes_ == source.repeat_bytes_ &&
                           vector_.block_stride == source.vector_.block_stride;

@@ -7,6 +7,7 @@
 #include "machine/lanes.h"
 #include "machine/marks.h"
 #include "machine/predicate.h"
+#include "timing/vector.h"
 
 namespace npuemu {
 namespace {
@@ -269,6 +270,7 @@ __attribute__((noinline)) void compute_any(Op op, DType type, Active active, Reg
 
 void lanewise(Op op, DType type, Active active, Register& dst, const Register& a, const Register* second,
               const Register* third) {
+    NPUEMU_TIMED(lanewise(op, type, active, dst, a, second, third));
     const Register &b = second ? *second : a, &c = third ? *third : a;
     if (!is_plain(op, type, active)) return compute_any(op, type, active, dst, a, b, c);
     compute_plain(op, active, dst, a, lanes_of<float>(b), 1, c);
@@ -277,6 +279,7 @@ void lanewise(Op op, DType type, Active active, Register& dst, const Register& a
 }
 
 void lanewise_scalar(Op op, DType type, Active active, Register& dst, const Register& a, uint64_t scalar) {
+    NPUEMU_TIMED(lanewise(op, type, active, dst, a));
     if (is_plain(op, type, active)) {
         const Bytes values = splat(scalar, sizeof(float));
         compute_plain(op, active, dst, a, reinterpret_cast<const float*>(&values), 0, a);
@@ -305,6 +308,7 @@ void compare(Comparison comparison, DType type, const Predicate& lanes, Predicat
 }
 
 void count_from(Register& dst, DType type, double first, int step) {
+    NPUEMU_TIMED(count(type, dst));
     const uint32_t width = size_of(type);
     for (uint32_t lane = 0; lane < kVectorBytes / width; ++lane) {
         const double value = first + static_cast<int>(lane) * step;

@@ -6,6 +6,7 @@
 #include "machine/lanes.h"
 #include "machine/marks.h"
 #include "machine/predicate.h"
+#include "timing/vector.h"
 
 namespace npuemu {
 namespace {
@@ -89,6 +90,7 @@ uint64_t convert_value(DType to, DType from, uint64_t bits, Rounding rounding, b
 }
 
 void convert(const Conversion& conversion, Active active, Register& dst, const Register& src) {
+    NPUEMU_TIMED(convert(conversion, active, dst, src));
     const uint32_t to = size_of(conversion.to), from = size_of(conversion.from);
     const uint32_t values = is_nibble(conversion.to) || is_nibble(conversion.from) ? 2 : 1;
     const uint32_t lane_bytes = std::max(to, from) * values;

@@ -3,6 +3,7 @@
 #include "machine/core.h"
 #include "machine/report.h"
 #include "machine/streams.h"
+#include "timing/vector.h"
 
 namespace npuemu {
 namespace {
@@ -90,19 +91,19 @@ void Hazards::store(uint32_t offset, uint32_t bytes, uint32_t rows, uint32_t str
     }
 }
 
-VectorFunction::VectorFunction() { hazards.begin_function(); }
-VectorFunction::~VectorFunction() { hazards.end_function(); }
+VectorFunction::VectorFunction() {
+    if (timing::is_on && !hazards.in_function()) may_skip_ = timing::begin_function();
+    hazards.begin_function();
+}
 
-bool VectorFunction::recall(const void*, std::initializer_list<VectorArgument>) { return false; }
-
-VectorLoop::VectorLoop(uint32_t) {}
-VectorLoop::~VectorLoop() {}
-void VectorLoop::turn() const {}
-
-void forbid_fusion() {}
+VectorFunction::~VectorFunction() {
+    hazards.end_function();
+    if (timing::is_on && !hazards.in_function()) timing::end_function();
+}
 
 void order_traffic(Traffic earlier, Traffic later) {
     hazards.order(earlier, later);
+    if (timing::is_listing) timing::list_barrier(earlier, later);
     const auto pipe = [](Traffic traffic) {
         return traffic == Traffic::Vector || traffic <= Traffic::VectorLoads ? Pipe::V : Pipe::S;
     };

@@ -2,6 +2,7 @@
 #include "machine/register_memory.h"
 
 #include "machine/predicate.h"
+#include "timing/vector.h"
 
 namespace npuemu {
 namespace {
@@ -37,6 +38,11 @@ NPUEMU_INLINE uint64_t announce_load(Instruction instruction, const Register& ds
 __attribute__((noinline)) void name_first_use(const char* call, Register& loaded) {
     const Call scope(call);
     note_use(loaded.marks, kVectorBytes, Use::Compute);
+}
+
+uint32_t bytes_read(Spacing spacing, uint32_t width) {
+    const uint32_t sizes[] = {width, width * kVectorBlocks, kHalf, 2 * kVectorBytes, kHalf, kHalf / 2};
+    return sizes[static_cast<int>(spacing)];
 }
 
 template <typename Word>
@@ -185,6 +191,7 @@ void write_run(const Operand& operand, uint8_t* address, uint32_t bytes, const R
 }
 
 void load_whole(const char* call, Register& dst, const void* src) {
+    NPUEMU_TIMED(load(dst, src, kVectorBytes));
     dst.lineage = announce_load(NPUEMU_THIS_INSTRUCTION, dst, src, kVectorBytes);
     const Mark* marks = marks_of(src);
     Bytes lowest = ~Bytes{};
@@ -199,6 +206,7 @@ void load_whole(const char* call, Register& dst, const void* src) {
 }
 
 void load_spaced(const char* call, Register& dst, const void* src, Spacing spacing, uint32_t width) {
+    NPUEMU_TIMED(load(dst, src, bytes_read(spacing, width)));
     if (spacing == Spacing::Everywhere && width == sizeof(int32_t)) {  // The only one that attention spends time in.
         dst.lineage = announce_load(NPUEMU_THIS_INSTRUCTION, dst, src, width);
         const Bytes values = reinterpret_cast<Bytes>(Words{} + *static_cast<const int32_t*>(src));
@@ -208,14 +216,14 @@ void load_spaced(const char* call, Register& dst, const void* src, Spacing spaci
         if (any(reinterpret_cast<Bytes>(marks <= kLastComputed))) name_first_use(call, dst);
         return;
     }
-    const uint32_t sizes[] = {width, width * kVectorBlocks, kHalf, 2 * kVectorBytes, kHalf, kHalf / 2};
-    dst.lineage = announce_load(NPUEMU_THIS_INSTRUCTION, dst, src, sizes[static_cast<int>(spacing)]);
+    dst.lineage = announce_load(NPUEMU_THIS_INSTRUCTION, dst, src, bytes_read(spacing, width));
     space_out(spacing, width, dst, src);
     if (any_undefined(dst.marks, spacing == Spacing::Everywhere ? kBlockBytes : kVectorBytes))
         name_first_use(call, dst);
 }
 
 void load_alternate(const char* call, Register& even, Register& odd, const void* src, uint32_t width) {
+    NPUEMU_TIMED(load(even, src, 2 * kVectorBytes, &odd));
     even.lineage = odd.lineage = announce_load(NPUEMU_THIS_INSTRUCTION, even, src, 2 * kVectorBytes);
     for (Register* dst : {&even, &odd}) {
         space_out(Spacing::EveryOther, width, *dst, static_cast<const uint8_t*>(src) + (dst == &odd ? width : 0));
@@ -224,6 +232,7 @@ void load_alternate(const char* call, Register& even, Register& odd, const void*
 }
 
 void load_strided(const char* call, Register& dst, const void* src, uint32_t width, const Mask& lanes, int32_t stride) {
+    NPUEMU_TIMED(load_blocks(dst, src, stride, lanes));
     const Call scope(call);
     const Operand operand = at_address(src, kBlockBytes);
     const Predicate bytes = active_bytes(lanes, width);
@@ -237,12 +246,14 @@ void load_strided(const char* call, Register& dst, const void* src, uint32_t wid
 }
 
 void store_lanes(const char* call, void* dst, const Register& src, uint32_t width, const Mask& lanes, int32_t stride) {
+    NPUEMU_TIMED(store_lanes(dst, src, width, width, lanes, stride));
     const Predicate bytes = active_bytes(lanes, width);
     if (is_constant(lanes)) return store_active(NPUEMU_THIS_INSTRUCTION, dst, src, &src, bytes, stride);
     store_with_care(call, dst, under(lanes, width, src), &src, bytes, stride);
 }
 
 void store_packed(const char* call, void* dst, const Register& src, uint32_t width, uint32_t kept, const Mask& lanes) {
+    NPUEMU_TIMED(store_lanes(dst, src, width, kept, lanes));
     const Shuffle pattern{kept, kVectorBytes / width, 0, kept, 0, width};
     Register packed;
     is_constant(lanes) ? shuffle(pattern, packed, src) : shuffle(pattern, packed, under(lanes, width, src));
@@ -250,6 +261,7 @@ void store_packed(const char* call, void* dst, const Register& src, uint32_t wid
 }
 
 void store_first(const char* call, void* dst, const Register& src, uint32_t bytes) {
+    NPUEMU_TIMED(store(dst, bytes, {src.maker}));
     if (store_leading(NPUEMU_THIS_INSTRUCTION, dst, src, &src, bytes, 1, bytes)) return;
     const Call scope(call);
     const Operand operand = at_address(dst, bytes);
@@ -261,6 +273,7 @@ void store_first(const char* call, void* dst, const Register& src, uint32_t byte
 
 void store_alternate(const char* call, void* dst, const Register& even, const Register& odd, uint32_t width,
                      const Mask* lanes) {
+    NPUEMU_TIMED(store(dst, 2 * kVectorBytes, {even.maker, odd.maker}));
     Register halves[2];
     interleave(width, halves[0], halves[1], even, odd);
     for (uint32_t half = 0; half < 2; ++half) {

@@ -4,6 +4,7 @@
 #include "machine/events.h"
 #include "machine/marks.h"
 #include "machine/predicate.h"
+#include "timing/vector.h"
 
 namespace npuemu {
 namespace {
@@ -122,6 +123,7 @@ void commit(Register& dst, const uint8_t* data, const uint8_t* marks, uint32_t w
 }
 
 void broadcast(Register& dst, uint32_t width, uint64_t bits) {
+    NPUEMU_TIMED(compute(timing::kMove, dst, {}));
     fill_fixed<kVectorBytes>(dst.data, splat(bits, width));
     fill_fixed<kVectorBytes>(dst.marks, Bytes{} + kDefined);
     dst.lineage = 0;
@@ -135,6 +137,7 @@ void select(uint32_t width, const Predicate& take_a, Register& dst, const Regist
 }
 
 void shuffle(const Shuffle& pattern, Register& dst, const Register& src) {
+    NPUEMU_TIMED(compute(timing::kShuffle, dst, {src.maker}));
     if (&dst == &src) return shuffle(pattern, dst, Register(src));
     if (pattern.width == 2 && pattern.count == kVectorBytes / 4 && pattern.dst_stride == 2 && pattern.src_stride == 4 &&
         (pattern.dst_offset | pattern.src_offset) == 0) {
@@ -150,6 +153,7 @@ void shuffle(const Shuffle& pattern, Register& dst, const Register& src) {
 }
 
 void spread(Register& dst, const Register& src, uint32_t width, uint32_t count) {
+    NPUEMU_TIMED(compute(timing::kShuffle, dst, {src.maker}));
     dst.lineage = src.lineage;
     if (count == 1 && width <= sizeof(uint64_t)) {
         const uint64_t value = *reinterpret_cast<const uint64_t*>(src.data),
@@ -165,6 +169,7 @@ void spread(Register& dst, const Register& src, uint32_t width, uint32_t count) 
 }
 
 void deinterleave(uint32_t width, Register& even, Register& odd, const Register& low, const Register& high) {
+    NPUEMU_TIMED(compute_two(timing::kShuffle, even, odd, {low.maker, high.maker}));
     constexpr uint32_t kHalf = kVectorBytes / 2;
     const Register sources[] = {low, high};
     for (uint32_t side = 0; side < 2; ++side) {
@@ -175,6 +180,7 @@ void deinterleave(uint32_t width, Register& even, Register& odd, const Register&
 }
 
 void interleave(uint32_t width, Register& low, Register& high, const Register& even, const Register& odd) {
+    NPUEMU_TIMED(compute_two(timing::kShuffle, low, high, {even.maker, odd.maker}));
     constexpr uint32_t kHalf = kVectorBytes / 2;
     const Register sources[] = {even, odd};
     for (uint32_t side = 0; side < 2; ++side) {

@@ -180,6 +180,7 @@ void map_elements(const char* call, const Room& room, int64_t count, const Vecto
         require_type("src", a.type, {precise ? kFloats | kBF16 : formula.types.a5 & ~kBF16, 0});
     }
     const Grid all = line(count);
+    if (frame.skips(a, all, dst, count)) return;
     if (formula.whole && !is_float(a.type)) {
         Cells left = frame.load("src0", a, all);
         const Cells right = frame.load("src1", b, all);

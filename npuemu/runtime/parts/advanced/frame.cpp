@@ -7,6 +7,8 @@
 #include "machine/chip.h"
 #include "machine/floats.h"
 #include "npuemu/buffers.h"
+#include "parts/advanced/costs.h"
+#include "timing/vector_calls.h"
 
 namespace npuemu::advanced {
 namespace {
@@ -67,7 +69,15 @@ uint64_t rank_of(DType type, Cell cell) {
 // On A3 these calls are made of basic ones, and leave the mask as it is at the start of a kernel.
 Frame::~Frame() {
     vector_lanes += work_;
+    if (work_ && timing::is_on) time_call(name_, type_, largest_.rows, largest_.columns);
     if (work_ && !on_a5()) special_registers<MaskRegisters>() = {};
+}
+
+bool Frame::skips(const Vector& src, const Grid& grid, const Vector& dst, int64_t results) {
+    if (!timing::is_dry || !is_float(src.type)) return false;
+    largest_ = grid, type_ = src.type, work_ = grid.rows * grid.columns;
+    timing::skip_values(dst.operand.data, results * bits_in(dst.type) / 8);
+    return true;
 }
 
 Frame::Span Frame::touch(const char* name, const Vector& operand, const Grid& grid, bool writes) {
@@ -78,7 +88,8 @@ Frame::Span Frame::touch(const char* name, const Vector& operand, const Grid& gr
     const bool dense = grid.columns == grid.pitch;
     announce(Pipe::V, writes ? Touch::Write : Touch::Read, span.operand, span.operand.data,
              dense ? span.bytes : bytes(grid.columns), dense ? 1 : grid.rows, bytes(grid.pitch));
-    work_ = std::max(work_, grid.rows * grid.columns);
+    if (timing::is_dry) timing::touch_values(writes, span.operand.data, span.bytes);
+    if (grid.rows * grid.columns > work_) largest_ = grid, type_ = operand.type, work_ = grid.rows * grid.columns;
     return span;
 }
 

@@ -69,8 +69,11 @@ enum class Sharing : uint8_t { Nothing, Borne, SameStart };
 
 class Frame {
 public:
-    Frame(const char* call, Sharing sharing) : call_(call), sharing_(sharing) {}
+    Frame(const char* call, Sharing sharing) : call_(call), name_(call), sharing_(sharing) {}
     ~Frame();
+
+    // Whether this is a dry run that needs no more of the call, whose largest operand is `src`.
+    bool skips(const Vector& src, const Grid& grid, const Vector& dst, int64_t results);
 
     // A scalar stands for every element, and so does `absent` if the operand is.
     Cells load(const char* name, const Vector& operand, const Grid& grid);
@@ -98,10 +101,13 @@ private:
     Span touch(const char* name, const Vector& operand, const Grid& grid, bool writes);
 
     Call call_;
+    const char* name_;
     Sharing sharing_;
     std::vector<Span> sources_;
     Span scratch_ = {};
     int64_t work_ = 0;
+    Grid largest_ = {};
+    DType type_ = DType::F32;
 };
 
 inline bool is_given(const Vector& operand) { return operand.kind != Vector::Kind::Absent; }

@@ -55,6 +55,7 @@ void normalise(const char* call, Norm kind, const Room& room, const NormShape& s
                                                   : Index{0, 0};
     // The forms for [A, R] leave padding alone.
     const Grid grid = kind == Norm::LayerRstd || kind == Norm::Given ? trimmed(shape.rows) : padded(shape.rows);
+    if (frame.skips(operands.src, grid, operands.dst, rows * pitch)) return;
     const Grid weights = line(weight_of.rows_alike ? weight_of.period : grid.columns);
     const auto each = [&](int64_t columns, auto visit) {
         for (int64_t row = 0; row < grid.rows; ++row) {

@@ -112,6 +112,7 @@ void softmax(const char* call, Softmax kind, const Room& room, const SoftmaxShap
 
     const Statistics statistics(frame, shape);
     const Grid grid = padded(shape.rows, shape.nz);
+    if (frame.skips(operands.src, grid, operands.dst, rows * pitch)) return;
     Values x = frame.read("src", operands.src, grid);
     Values maxima(rows), sums(rows), means(rows), own_maxima(rows), decays(rows);
     if (updates || is_given_all) {
