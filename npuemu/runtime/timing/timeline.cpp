@@ -62,11 +62,7 @@ double perform(Core& core, Pipe pipe, const Operation& operation) {
     own.open_call = operation.continues ? core.call_serial : 0;
     const double start = own.free, cycles = operation.cycles + (is_new ? operation.setup : 0);
     double end = start + cycles;
-    if (time.traffic.port_bytes) {
-        const Demand traffic = std::exchange(time.traffic, {});
-        keep_pace(start);
-        end = serve(traffic, start, cycles);
-    }
+    if (time.traffic.port_bytes) end = serve(std::exchange(time.traffic, {}), start, cycles);
     if (is_new) own.began = start;
     own.free = end = std::max(end, own.trails);
     const double done = std::max(own.done, end + operation.latency);

@@ -1,5 +1,6 @@
 #include "timing/traffic.h"
 
+#include <cmath>
 #include <deque>
 
 #include "timing/figures.h"
@@ -8,6 +9,8 @@
 
 namespace npuemu::timing {
 namespace {
+
+constexpr double kPieceBytes = 8192, kMostPieces = 32;
 
 // A write-back cache that is filled by the sector and emptied by the page, least recently used first. Uses are
 // told apart only by their era, in each of which a sixteenth of the cache is filled.
@@ -162,12 +165,20 @@ double serve(const Demand& traffic, double start, double cycles) {
     totals.touched_bytes += weight * std::min(traffic.fresh, traffic.bytes);
     const double from_hbm = traffic.fetched + traffic.miss_share() * traffic.requests * figures.hbm_request_bytes +
                             traffic.written_back * figures.hbm_write_cost;
-    const double fetched = std::max(start + cycles, shared->hbm.book(weight * from_hbm, start, cycles));
-    // What waits for HBM passes through L2 no faster than it comes.
-    const double spread = std::max(fetched, traffic.arrival) - start;
-    const double end = std::max(start + spread, shared->l2.book(weight * traffic.port_bytes, start, spread));
-    if (traffic.ticket) shared->cache.arrival_of(traffic.ticket) = fetched;
-    return end;
+    // Cores take turns piece by piece, so that each has a fair share and none has to wait for another's whole copy.
+    const int pieces = std::min(std::ceil(traffic.port_bytes / kPieceBytes), kMostPieces);
+    const double share = weight / pieces, alone = cycles / pieces, wait = (traffic.arrival - start) / pieces;
+    double now = start;
+    for (int piece = 1; piece <= pieces; ++piece) {
+        keep_pace(now);
+        const double fetched =
+            std::max({now + alone, shared->hbm.book(share * from_hbm, now, alone), start + piece * wait});
+        // What waits for HBM passes through L2 no faster than it comes.
+        now = std::max(fetched, shared->l2.book(share * traffic.port_bytes, now, fetched - now));
+        if (traffic.ticket) shared->cache.arrival_of(traffic.ticket) = start + (now - start) * pieces / piece;
+    }
+    totals.steps += pieces / 2;
+    return now;
 }
 
 void reset_traffic() {

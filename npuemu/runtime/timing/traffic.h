@@ -35,7 +35,8 @@ void touch_l2(Demand& traffic, const void* address, int64_t bytes, bool writes, 
 // Learns how a line's traffic fares in L2. Once teams are left behind, it gives `traffic` that fate.
 void apply_habit(Demand& traffic, Site site);
 
-// Books the bandwidth for an operation that would take `cycles` alone, and returns when it ends.
+// Books the bandwidth for an operation that would take `cycles` alone, and returns when it ends. Other cores may
+// run meanwhile.
 double serve(const Demand& traffic, double start, double cycles);
 
 // Frees all bandwidth. L2 keeps its contents.
