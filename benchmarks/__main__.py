@@ -4,12 +4,12 @@ import os
 import platform
 import sys
 
-from benchmarks import box, cuda, emulator, families, gemv, headline, kb, review
+from benchmarks import box, cuda, emulator, families, gemv, headline, kb, review, roofline
 from benchmarks.batch import kills, pace, size
 from npuemu.compiler import find_compiler
 from portio.process import cpu_count
 
-_MODULES = (headline, families, emulator, review, cuda, gemv, box, kb, kills, pace, size)
+_MODULES = (headline, families, emulator, review, cuda, gemv, roofline, box, kb, kills, pace, size)
 SUITES = {suite.__name__.partition(".")[2]: suite.measure for suite in _MODULES}
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each command would compile our source anew, as no installed one does.
