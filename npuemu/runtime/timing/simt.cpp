@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 
 #include "machine/launch.h"
 #include "machine/variables.h"
@@ -57,6 +58,7 @@ struct Launch {
     std::map<std::pair<const void*, uint32_t>, Sample> samples;
     std::vector<std::unique_ptr<Followed>> running, spare;  // The first is by core.
     std::vector<Warp> warps;
+    std::set<const uint8_t*> incomplete;  // Allocations that lack the stores of blocks that were not followed.
     bool follows_all = false;
 };
 
@@ -117,7 +119,7 @@ bool extrapolate_block(const void* function, uint32_t threads) {
     --sample.to_skip;
     note_extrapolated("a sample of the SIMT blocks was followed, and the rest are taken to be like them");
     for (const Flow& flow : sample.mean.traffic.flows) {
-        if (flow.writes) skip_values(flow.data, flow.bytes);
+        if (flow.writes && launch->incomplete.insert(flow.data).second) skip_values(flow.data, flow.bytes);
     }
     if (const auto [begin, end] = sample.mean.ub_written; begin)
         skip_values(base_of(current_core->index, Space::UB) + (begin - base_of(core_holding(begin), Space::UB)),
