@@ -127,7 +127,9 @@ void extend_run(Instruction& at, const uint8_t* data, uint64_t bytes) {
 void find_in_global(Instruction& at, const uint8_t* data, uint64_t bytes) {
     const Allocation* owner = allocation_near(data);
     if (!owner) refuse(at, "global memory that is freed, or was never allocated");
-    if (data < owner->data || data + bytes > owner->data + owner->bytes) {
+    // A dry run checks nothing, and a load that is a little out does no harm here.
+    const bool is_excused = timing::is_dry && at.touch == Touch::Read;
+    if (!is_excused && (data < owner->data || data + bytes > owner->data + owner->bytes)) {
         const std::string what = owner->name.empty() ? "a global allocation" : "the tensor `" + owner->name + "`";
         refuse(at,
                format("bytes %ld to %ld of %s, which has %lu", data - owner->data, data + bytes - owner->data,
@@ -316,6 +318,7 @@ void access(const void* instruction, const char* call, Touch touch, bool synchro
     Instruction& at = instruction_at(instruction, call, touch);
     const bool leaps = !at.in_ub && !synchronises && data - std::exchange(at.last, data) >= kLeapBytes;
     if (leaps && ++current_thread->leaps % kLeapsInTurn == 0) give_way(call);
+    if (timing::is_dry && timing::park()) current_block->has_parked = true, give_way(call);
     if (data < at.begin || data + bytes > at.end) find_memory(at, data, bytes);
     if (arena_offset(data) & (alignment - 1)) report_misaligned(at.site, data, alignment);
     if (touch == Touch::Read && !(synchronises && polls_again(*current_thread, data))) note_read(data);

@@ -225,13 +225,36 @@ void let_other_cores_run(Block& block, const Thread& waiting, uint32_t idle_turn
     enter(block);
 }
 
+bool is_parked(const Thread& thread) { return thread.trail && (thread.trail - thread.rank % kLanes)->is_parked; }
+
+// If the warps that ran on have ended, no barrier can come, and nothing waits for the parked ones. True if so.
+bool drop_parked(Block& block, bool is_idle) {
+    bool has_parked = false, has_running = false, has_barrier = false;
+    for (const Thread& thread : block.threads) {
+        has_parked |= is_parked(thread);
+        has_barrier |= thread.state == State::AtBarrier;
+        has_running |= !is_parked(thread) && thread.state != State::Done;
+    }
+    if (!has_parked || (has_running && !has_barrier && !is_idle)) return false;
+    timing::end_parking(has_running || has_barrier);
+    if (has_running || has_barrier) return false;
+    for (Thread& thread : block.threads) {
+        if (thread.state != State::Done) spare_fibers.push_back(thread.fiber);
+        thread.place.clear();
+    }
+    return true;
+}
+
 void run_threads(Block& block) {
     enter(block);
     const uint32_t count = block.threads.size();
     for (uint32_t turn = 1, idle_turns = 0;; ++turn) {
         const uint64_t progress_before = progress;
-        for (uint32_t first = 0; first < count; first += kLanes)
-            run_warp(block, &block.threads[first], std::min(kLanes, count - first));
+        for (uint32_t first = 0; first < count; first += kLanes) {
+            if (!is_parked(block.threads[first]))
+                run_warp(block, &block.threads[first], std::min(kLanes, count - first));
+        }
+        if (block.has_parked && drop_parked(block, progress == progress_before)) return;
         idle_turns = progress == progress_before ? idle_turns + 1 : 0;
         const auto find = [&](State state) -> const Thread* {
             const auto found = std::find_if(block.threads.begin(), block.threads.end(),
@@ -275,7 +298,7 @@ void start(dim3 shape, void (*run)(const void*), const void* body, Site site) {
     block.body = body;
     block.started_at = site;
     block.polls = 0;
-    block.polls_ub = block.has_polled_global = false;
+    block.has_parked = block.polls_ub = block.has_polled_global = false;
     block.published = {};
     block.threads.resize(threads);
     for (uint32_t rank = 0; rank < threads; ++rank) {

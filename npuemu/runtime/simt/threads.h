@@ -65,6 +65,7 @@ struct Block {
     uint64_t polls;
     bool polls_ub;  // Since it last let other cores run.
     bool has_polled_global;
+    bool has_parked;  // See timing::park.
     uint64_t progress_at_yield;
 };
 

@@ -21,6 +21,7 @@ constexpr uint64_t kMostStepsKept = 1 << 21;
 
 // Each time that a function's blocks have taken this many steps, a dry run follows half as many of them.
 constexpr uint64_t kStepsInSample = 1 << 22, kStepsToStartThread = 4;
+constexpr uint64_t kRoomsBeforeParking = 8;
 constexpr size_t kBlocksRemembered = 16;
 
 constexpr uint64_t kPageBytes = 4096, kWidestAccess = 8;
@@ -48,6 +49,8 @@ struct Followed {
     double began;
     Outcome outcome;
     std::vector<Trail> trails;
+    const Trail* scout;  // The first lane of the warp that is never parked.
+    bool may_park, was_cut;
     std::array<uint64_t, 64> pages_needed;
     Range given;  // Stores that the dry run has not been told of yet.
 };
@@ -59,7 +62,7 @@ struct Launch {
     std::vector<std::unique_ptr<Followed>> running, spare;  // The first is by core.
     std::vector<Warp> warps;
     std::set<const uint8_t*> incomplete;  // Allocations that lack the stores of blocks that were not followed.
-    bool follows_all = false;
+    bool follows_all = false, has_split = false;
 };
 
 Launch* launch = nullptr;
@@ -68,12 +71,10 @@ SimtUnit& own_unit() { return launch->units.try_emplace(current_core->index, lau
 Followed& own_block() { return *launch->running[current_core->index]; }
 
 void charge_block(const Outcome& outcome, double began) {
-    static const double dispatch = figure("simt.dispatch");
     SimtUnit& unit = own_unit();
     unit.wait(std::max(0.0, launch->memory.serve(outcome.traffic) - unit.now()));
-    const bool is_pure = running_kernel().simt;
-    const bool is_later = is_pure && identity().block >= running_teams().size();
-    charge(Pipe::V, unit.now() - began + is_later * dispatch, is_pure ? "SIMT block" : "asc_vf_call");
+    const Call call(running_kernel().simt ? "a SIMT block" : "asc_vf_call");
+    charge(Pipe::V, unit.now() - began);
 }
 
 void remember(Sample& sample, const Outcome& outcome) {
@@ -110,6 +111,16 @@ void keep_values(Followed& block, Touch touch, const uint8_t* data, uint64_t byt
     block.given.end = data + bytes;
 }
 
+void skip_stores(const Outcome& outcome) {
+    for (const Flow& flow : outcome.traffic.flows) {
+        if (flow.writes && launch->incomplete.insert(flow.data).second) skip_values(flow.data, flow.bytes);
+    }
+    const auto [begin, end] = outcome.ub_written;
+    if (!begin) return;
+    const int64_t offset = begin - base_of(core_holding(begin), Space::UB);
+    skip_values(base_of(current_core->index, Space::UB) + offset, end - begin);
+}
+
 }  // namespace
 
 bool extrapolate_block(const void* function, uint32_t threads) {
@@ -118,12 +129,7 @@ bool extrapolate_block(const void* function, uint32_t threads) {
     if (!is_dry || launch->follows_all || !sample.to_skip) return false;
     --sample.to_skip;
     note_extrapolated("a sample of the SIMT blocks was followed, and the rest are taken to be like them");
-    for (const Flow& flow : sample.mean.traffic.flows) {
-        if (flow.writes && launch->incomplete.insert(flow.data).second) skip_values(flow.data, flow.bytes);
-    }
-    if (const auto [begin, end] = sample.mean.ub_written; begin)
-        skip_values(base_of(current_core->index, Space::UB) + (begin - base_of(core_holding(begin), Space::UB)),
-                    end - begin);
+    skip_stores(sample.mean);
     const double began = own_unit().now();
     own_unit().wait(sample.mean.cycles);
     charge_block(sample.mean, began);
@@ -142,6 +148,9 @@ void begin_block(simt::Block& block, const void* function) {
     own.sample->steps += threads * kStepsToStartThread;
     own.began = own_unit().now();
     own.outcome = {};
+    own.scout = nullptr;
+    own.may_park = true;
+    own.was_cut = false;
     own.pages_needed.fill(UINT64_MAX);
     own.trails.resize(threads);
     for (uint32_t rank = 0; rank < threads; ++rank) {
@@ -158,9 +167,33 @@ void time_access(Touch touch, bool synchronises, const void* address, uint64_t b
     const Step::Kind kind = touch == Touch::Read ? load : touch == Touch::Write ? Step::Store : Step::Atomic;
     // The host's compiler says that a structure is less aligned than it is long, and not by how much.
     const uint64_t whole = std::min(bytes & -bytes, kWidestAccess);
-    const uint8_t width = is_packed && whole == std::min(bytes, kWidestAccess) && whole > 1 ? whole / 2 : whole;
+    const bool is_split = is_packed && whole == bytes && whole > 1;
+    if (is_split && !std::exchange(launch->has_split, true))
+        note_blind("SIMT code moves a structure that is not aligned to its size, which is taken to go in two halves");
+    const uint8_t width = is_split ? whole / 2 : whole;
     const uint16_t kept = std::min<uint64_t>(bytes, UINT16_MAX);
     simt::current_thread->trail->add({reinterpret_cast<uintptr_t>(address), 0, kept, width, kind});
+}
+
+bool park() {
+    const simt::Thread& thread = *simt::current_thread;
+    if (thread.trail->count < kRoomsBeforeParking * thread.trail->room) return false;
+    Followed& own = own_block();
+    Trail* first = thread.trail - thread.rank % simt::kLanes;
+    if (!own.scout) own.scout = first;
+    return first->is_parked = first != own.scout && own.may_park && !launch->follows_all;
+}
+
+void end_parking(bool resumes) {
+    Followed& own = own_block();
+    const Trail* end = std::min<const Trail*>(own.scout + simt::kLanes, &own.trails.back() + 1);
+    uint64_t longest = 0;
+    for (const Trail* lane = own.scout; lane < end; ++lane) longest = std::max(longest, lane->count);
+    for (Trail& trail : own.trails) {
+        if (std::exchange(trail.is_parked, false) && !resumes) trail.count = longest;
+    }
+    own.may_park = false;
+    own.was_cut = !resumes;
 }
 
 void time_barrier() {
@@ -192,6 +225,7 @@ void end_block() {
     time_barrier();
     Followed& own = own_block();
     give_stores(own);
+    if (own.was_cut) skip_stores(own.outcome);
     own.outcome.cycles = own_unit().now() - own.began;
     charge_block(own.outcome, own.began);
     if (is_dry) remember(*own.sample, own.outcome);

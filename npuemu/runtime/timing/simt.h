@@ -27,6 +27,7 @@ struct Step {
 struct Trail {
     std::vector<Step> steps;
     uint64_t count = 0, room = 0;
+    bool is_parked = false;  // Of a warp's first lane: see `park`.
 
     void add(const Step& step) {
         if (count++ < room) steps.push_back(step);
@@ -38,6 +39,14 @@ bool extrapolate_block(const void* function, uint32_t threads);
 
 void begin_block(simt::Block& block, const void* function);
 void time_access(Touch touch, bool synchronises, const void* address, uint64_t bytes, bool is_packed);
+
+// In a dry run, the first warp that goes very far between barriers runs on alone, and the others wait where they are.
+// True if the running thread is to give way for that.
+bool park();
+
+// The parked warps go on after all. Or else they never do, and are taken to be as long as the one that ran on.
+void end_parking(bool resumes);
+
 void time_barrier();
 void end_block();
 

@@ -11,8 +11,7 @@ namespace {
 
 Flow* flow_at(std::vector<Flow>& flows, const uint8_t* address, bool writes) {
     for (Flow& flow : flows) {
-        const bool holds = address + kSimtLineBytes > flow.data && address < flow.data + flow.bytes;
-        if (holds && flow.writes == writes) return &flow;
+        if (address >= flow.data && address < flow.data + flow.bytes && flow.writes == writes) return &flow;
     }
     return nullptr;
 }
@@ -46,9 +45,10 @@ void SharedMemory::use_line(Traffic& traffic, uint64_t line, bool writes, double
     const auto* address = reinterpret_cast<const uint8_t*>(line * kSimtLineBytes);
     Flow* flow = flow_at(traffic.flows, address, writes);
     if (!flow) {
-        const Allocation& owner = *allocation_near(address);
-        const uint64_t first = std::max<int64_t>(address - owner.data, 0);
-        flow = &traffic.flows.emplace_back(Flow{owner.data, owner.bytes, writes, first});
+        const Allocation* owner = allocation_near(address);
+        if (!owner || address < owner->data || address >= owner->data + owner->bytes) return;
+        const uint64_t first = address - owner->data;
+        flow = &traffic.flows.emplace_back(Flow{owner->data, owner->bytes, writes, first});
     }
     // Offsets, since the arena's own address differs from run to run.
     const uint64_t key = arena_offset(address) / kSimtLineBytes * 2 + writes, size = recent_lines_.size();
