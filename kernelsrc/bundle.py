@@ -14,7 +14,8 @@ from portio.errors import InputError
 from portio.text import read_text
 
 MANIFEST = "bundle.json"
-REPORT = "REPORT.md"
+# The report, and the folder of its pictures.
+REPORT, ASSETS = "REPORT.md", "REPORT.assets"
 
 # These names are pasted into the C++ and CMake that drive a bundle, so they can only be identifiers.
 Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
@@ -101,7 +102,7 @@ class Bundle(BaseModel, frozen=True):
 def is_source(relative: Path) -> bool:
     """Whether a file in a bundle's folder belongs to its source, and so to its hash."""
     hidden = any(part.startswith(".") or part == "__pycache__" for part in relative.parts)
-    return not hidden and relative.parts[0] not in (REPORT, "build")
+    return not hidden and relative.parts[0] not in (REPORT, ASSETS, "build")
 
 
 def load_bundle(root: Path) -> Bundle:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from kernelsrc.bundle import REPORT, Bundle, Manifest, content_sha256, load_bundle
+from kernelsrc.bundle import ASSETS, REPORT, Bundle, Manifest, content_sha256, load_bundle
 from portio.errors import InputError
 from portio.text import read_text
 
@@ -48,6 +48,6 @@ def load_delivery(root: Path) -> Bundle:
     if not (root / PORTED).is_file():
         return load_bundle(root)
     found = (path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
-    files = tuple(sorted(name for name in found if name != REPORT))
+    files = tuple(sorted(name for name in found if name.partition("/")[0] not in (REPORT, ASSETS)))
     manifest = Manifest(op=root.name, target="a5", cann="", library="ported", entry="ported", parameters=())
     return Bundle(root=root, manifest=manifest, files=files, sha256=content_sha256(root, files))

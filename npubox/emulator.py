@@ -1,5 +1,6 @@
 """The default box: this machine, with the emulator as its toolchain and its chip."""
 
+import copy
 import hashlib
 import os
 import shutil
@@ -17,6 +18,7 @@ from npubox.harness import HARNESSES
 from npubox.harness.harness import BOX_FAILED, FOLDER, REFUSED, read_description, source_files
 from npubox.harness.program import run_own_check
 from npubox.harness.program_pairs import ProgramRuns, run_programs
+from npubox.harness.program_timing import ReadyProgram, get_ready
 from npuemu.build import Builder, BuildFailed, Confinement
 from npuemu.declarations import read_declarations
 from npuemu.emulate import DEFAULT_SECONDS
@@ -63,6 +65,16 @@ class EmulatorBox:
         self._compiler = compiler
         self._seconds = seconds
         self._tell = tell
+
+    @property
+    def platform(self) -> Platform:
+        return self._platform
+
+    def hurried(self, seconds: float) -> "EmulatorBox":
+        """The same box, with a time limit of at most `seconds`."""
+        other = copy.copy(self)
+        other._seconds = min(seconds, self._seconds)
+        return other
 
     @property
     def seconds(self) -> float:
@@ -112,11 +124,29 @@ class EmulatorBox:
             built = Path((builds / _BUILT).read_text())
             return Build(bundle=bundle, program=builds / built, folder=builds / built.parts[0], verdict=Verdict())
 
-    def run_own_check(self, bundle: Bundle, before: str | None, check: str | None, program: str | None) -> Verdict:
-        """Run a tree that has its own `main`, on its own data."""
+    def run_own_check(
+        self,
+        bundle: Bundle,
+        before: str | None,
+        check: str | None,
+        program: str | None,
+        watch: Callable[[Work], None] = lambda _: None,
+    ) -> Verdict:
+        """Run a tree that has its own `main`, on its own data. `watch` is told of each program's work."""
         with tempfile.TemporaryDirectory(dir=self._toolchain.home, ignore_cleanup_errors=True) as project:
             self._tell("building and running the program")
-            return run_own_check(bundle, self.workshop(bundle, Path(project)), self._seconds, before, check, program)
+            return run_own_check(
+                bundle, self.workshop(bundle, Path(project)), self._seconds, before, check, program, watch
+            )
+
+    @contextmanager
+    def ready_program(
+        self, bundle: Bundle, before: str | None, program: str | None, arguments: tuple[str, ...] = ()
+    ) -> Iterator[ReadyProgram]:
+        """Raises BuildFailed."""
+        with tempfile.TemporaryDirectory(dir=self._toolchain.home, ignore_cleanup_errors=True) as project:
+            self._tell("building the program, and making its data")
+            yield get_ready(bundle, self.workshop(bundle, Path(project)), self._seconds, program, before, arguments)
 
     @contextmanager
     def program_runs(

@@ -61,6 +61,9 @@ class OperatorSpec(Protocol):
     def timed_cases(self) -> tuple[Case, ...]:
         """Cases of the sizes that models use, which are timed and never checked. The first is the quickest to time."""
 
+    def reduced(self, case: Case) -> Case:
+        """A copy that a CPU checks in seconds, or as near to that as can be. It is the case itself if that is one."""
+
     def smaller(self, case: Case) -> Iterable[Case]:
         """Valid cases of the same name with less data, the boldest first."""
 

@@ -15,6 +15,7 @@ from typer import Argument, Option
 
 from orchestrator import box_cli, kb_cli
 from orchestrator.batch import cli as batch_cli
+from orchestrator.bench import cli as bench_cli
 from orchestrator.migration import cli as migration_cli
 from orchestrator.options import (
     BAD_INPUT,
@@ -35,6 +36,7 @@ from orchestrator.options import (
     MaxRequests,
     MaxRounds,
     MaxTokens,
+    MinRoofline,
     ModelName,
     Soc,
     Target,
@@ -152,6 +154,7 @@ def run(
     max_cost: MaxCost = None,
     max_minutes: MaxMinutes = None,
     tune: Annotated[bool, Option("--tune", help="Search for a faster version that passes too.")] = False,
+    min_roofline: MinRoofline = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where a bundle that passes goes.")] = None,
     jobs: Jobs = None,
     timeout: Timeout = None,
@@ -165,7 +168,7 @@ def run(
 
     limits = _limits(max_rounds, max_requests, max_idle, max_tokens, max_cost, max_minutes)
     flags = {"target": target, "soc": soc, "box": box, "families": families or None, "jobs": jobs, "timeout": timeout}
-    settings = load_settings(None, **flags, model=model, **limits)
+    settings = load_settings(None, **flags, min_roofline=min_roofline, model=model, **limits)
     building = {
         "include": tuple(include or ()),
         "defines": read_defines(defines or []),
@@ -192,6 +195,7 @@ def resume(
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,
     max_minutes: MaxMinutes = None,
+    min_roofline: MinRoofline = None,
     jobs: Jobs = None,
     timeout: Timeout = None,
     as_json: Json = False,
@@ -202,7 +206,11 @@ def resume(
 
     stored = find_run(load_settings().home, name)
     request, limits = stored.request(), _limits(max_rounds, max_requests, max_idle, max_tokens, max_cost, max_minutes)
-    settings = load_settings(request.review.top if request.review else None, jobs=jobs, timeout=timeout, **limits)
+    flags = {"jobs": jobs, "timeout": timeout, "min_roofline": min_roofline}
+    settings = load_settings(request.review.top if request.review else None, **flags, **limits)
+    if min_roofline is not None:
+        with stored.claimed():
+            stored.amend(request := request.model_copy(update={"min_roofline": settings.min_roofline}))
     if apply and not request.migration:
         raise InputError(f"--apply is for a port of your own A3 kernels, and run {stored.name} is none")
     if request.migration:
@@ -240,6 +248,7 @@ def show(
     _finish(result, as_json)
 
 
+app.command()(bench_cli.bench)
 app.command()(migration_cli.survey)
 app.command()(batch_cli.batch)
 app.command()(batch_cli.worker)
@@ -268,6 +277,7 @@ def review(
     no_edge_shapes: Annotated[bool, Option("--no-edge-shapes", help="Add no shapes to the cases.")] = False,
     seed: Annotated[int | None, Option(metavar="N", min=0, help="Draw the data of an earlier review.")] = None,
     untrusted: Annotated[bool, Option("--untrusted", help="Ignore the tree's own settings and waivers.")] = False,
+    min_roofline: MinRoofline = None,
     jobs: Jobs = None,
     timeout: Timeout = None,
     as_json: Json = False,
@@ -280,9 +290,11 @@ def review(
         raise InputError("--json and --sarif both write to standard output; give one")
     if static and box:
         raise InputError("--static builds and runs nothing, and --box would; give one")
+    if static and min_roofline:
+        raise InputError("--static runs nothing, and --min-roofline needs a time; give one")
     asked, settings = ask(
         path,
-        {"target": target, "soc": soc, "box": box, "jobs": jobs, "timeout": timeout},
+        {"target": target, "soc": soc, "box": box, "jobs": jobs, "timeout": timeout, "min_roofline": min_roofline},
         **{"op": op, "reference": reference, "cases": cases, "kernel": kernel, "include": include or ()},
         **{"defines": read_defines(defines or []), "vendor_tree": vendor_tree, "before": before, "check": check},
         **{"static": static, "edges": not no_edge_shapes, "seed": seed, "untrusted": untrusted},

@@ -1,16 +1,17 @@
 """Puts a bundle in the user's folder, without ever replacing a file that is theirs.
 
-A report ends with a seal: a hash of itself and of the source beside it. A folder whose seal holds is an earlier
-delivery that nobody has touched, and only that may be replaced.
+A report ends with a seal: a hash of itself and of the source and the pictures beside it. A folder whose seal
+holds is an earlier delivery that nobody has touched, and only that may be replaced.
 """
 
 import hashlib
+import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from kernelsrc.bundle import REPORT, Bundle
+from kernelsrc.bundle import ASSETS, REPORT, Bundle
 from portio.atomic import check_writable, is_draft, write_atomically
 from portio.errors import InputError
 
@@ -26,13 +27,18 @@ def _seal(report: bytes, source: Mapping[str, str]) -> bytes:
     return f"<!-- sealed: {_sha256(report + repr(sorted(source.items())).encode())} -->\n".encode()
 
 
-def _source_hashes(bundle: Bundle) -> dict[str, str]:
-    return {name: _sha256((bundle.root / name).read_bytes()) for name in bundle.files}
+def sealed_files(bundle: Bundle) -> list[str]:
+    """All that is delivered with the report."""
+    return [*bundle.files, *sorted(f"{ASSETS}/{file.name}" for file in (bundle.root / ASSETS).glob("*.svg"))]
 
 
-def write_report(bundle: Bundle, report: str) -> None:
+def write_report(bundle: Bundle, report: str, pictures: Mapping[str, bytes] | None = None) -> None:
+    shutil.rmtree(bundle.root / ASSETS, ignore_errors=True)
+    for name, content in (pictures or {}).items():
+        write_atomically(bundle.root / ASSETS / name, content)
     text = report.encode(errors="replace")
-    write_atomically(bundle.root / REPORT, text + _seal(text, _source_hashes(bundle)))
+    hashes = {name: _sha256((bundle.root / name).read_bytes()) for name in sealed_files(bundle)}
+    write_atomically(bundle.root / REPORT, text + _seal(text, hashes))
 
 
 def _entries(folder: Path, home: Path) -> Iterator[Path]:
@@ -84,7 +90,7 @@ def claim_folder(out: Path, home: Path, ours: Collection[tuple[str, str]] = ()) 
 
 def deliver(bundle: Bundle, out: Path, replaceable: Mapping[str, str], home: Path) -> None:
     """Copy the bundle and its report. Doing it again after an interruption finishes the job."""
-    new = {name: (bundle.root / name).read_bytes() for name in (*bundle.files, REPORT)}
+    new = {name: (bundle.root / name).read_bytes() for name in (*sealed_files(bundle), REPORT)}
     try:
         contents = _contents(out, home)
         ours = {*replaceable.items(), *((name, _sha256(content)) for name, content in new.items())}
@@ -94,7 +100,7 @@ def deliver(bundle: Bundle, out: Path, replaceable: Mapping[str, str], home: Pat
             if foreign:
                 raise _refusal(out, foreign)
         # The report goes last, so that it never vouches for source that is not all there.
-        for name in {REPORT, *contents} - set(bundle.files):
+        for name in {REPORT, *contents} - set(sealed_files(bundle)):
             (out / name).unlink(missing_ok=True)
         for name, content in new.items():
             for draft in filter(is_draft, (out / name).parent.glob(".*")):

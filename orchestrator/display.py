@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kernelsrc.bundle import REPORT
-from kernelsrc.findings import Finding
+from kernelsrc.findings import Finding, Place
 from opspec.cutting import FULL_SIZE
 from orchestrator.result import BoxResult, MigrationResult, Result, Surveyed, tally
+from orchestrator.speed.showing import speed_lines, summary
 from portio.errors import InputError
 from portio.text import harmless, read_text
 
@@ -44,7 +45,12 @@ def _located(root: Path, file: str | None, line: int | None, text: str) -> list[
     return [f"{near(root / file)}:{line}: {text}", *(f"{line:>6} | {source.strip()[:200]}" for source in quoted)]
 
 
-def _finding(finding: Finding, root: Path) -> list[str]:
+def quoted_place(root: Path, place: Place) -> str:
+    where, *source = _located(root, place.file, place.line, "")
+    return (where + "".join(line.partition("| ")[2][:80] for line in source)).rstrip(": ")
+
+
+def finding_lines(finding: Finding, root: Path) -> list[str]:
     case = f" (case {finding.case})" if finding.case else ""
     lines = _located(root, finding.file, finding.line, f"{finding.severity}: {finding.rule}: {finding.message}{case}")
     for place in finding.related:
@@ -60,7 +66,10 @@ def _operators(result: Result) -> list[str]:
     shown = [each for each in result.operators if each.verdict != "passed" or each.evidence != "static"]
     counts = Counter(each.verdict for each in result.operators)
     return [
-        *(f"  {each.verdict:<11}{each.evidence:<10}{each.folder}" for each in shown),
+        *(
+            f"  {each.verdict:<11}{each.evidence:<10}{each.folder}" + (f"; {summary(each.speed)}" if each.speed else "")
+            for each in shown
+        ),
         f"{len(result.operators)} operators: {', '.join(f'{count} {verdict}' for verdict, count in counts.items())}",
     ]
 
@@ -109,7 +118,7 @@ def describe(result: Result, root: Path | None = None) -> str:
     findings = sorted(result.findings, key=lambda finding: (finding.severity, finding.line is None))
     root = Path(result.translation.source) if result.translation else root
     root, most = root or Path(result.bundle or ""), MOST_IN_A_REVIEW if result.path else MOST_FINDINGS
-    lines = [line for finding in findings[:most] for line in _finding(finding, root)]
+    lines = [line for finding in findings[:most] for line in finding_lines(finding, root)]
     if len(findings) > most:
         lines.append(f"... and {len(findings) - most} more findings, which --json lists")
     added = {case.name for each in result.operators for case in each.cases if case.phase == "added"}
@@ -128,6 +137,8 @@ def describe(result: Result, root: Path | None = None) -> str:
     if len(cuts) > most:
         lines.append(f"... and {len(cuts) - most} more cases were cut, which --json lists")
     lines += [f"note: {note}" for note in result.translation.notes] if result.translation else []
+    if result.speed:
+        lines += speed_lines(result.speed, lambda place: quoted_place(root, place), most_stalls=3)
     lines += _operators(result) + survey_lines(result.survey)
     subject = f"{result.op} on {result.target}, " if result.op else ""
     lines.append(f"{result.verdict}: {subject}evidence {result.evidence}")
@@ -137,6 +148,9 @@ def describe(result: Result, root: Path | None = None) -> str:
             rows[f"{phase} cases"] = tally(cases)
     if boxes := [each.box for each in result.operators or (result,) if each.box and each.box.facts]:
         rows |= _on_the_box(boxes)
+    if result.speed:
+        rows["time"] = f"{result.speed.case}: {summary(result.speed)}"
+        rows |= {"trace": near(result.speed.trace)} if result.speed.trace else {}
     for outcome in ("blocked", "unchecked", "passed"):
         if gates := [gate for gate, its in result.gates.items() if its == outcome]:
             rows["gates waived" if outcome == "blocked" != result.verdict else f"gates {outcome}"] = ", ".join(gates)

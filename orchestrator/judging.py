@@ -17,6 +17,7 @@ from gates.roster import GATES
 from kernelsrc.bundle import Bundle
 from kernelsrc.findings import Finding, NotChecked, Outcome, Rule, Verdict, merge
 from npubox.box import Box, Observation, Work
+from npubox.speed import Speed
 from opspec.cases import AttributeInput, Case, TensorInput
 from opspec.cutting import FULL_SIZE, what_was_cut
 from opspec.task import Task
@@ -65,6 +66,12 @@ class Judged(BaseModel, frozen=True):
     cases_sha256: str | None = None
     cut_short: bool = False
     traces: dict[str, Trace] = {}
+    speed: Speed | None = None
+
+
+def own_traces(works: Iterable[Work]) -> dict[str, Trace]:
+    """For programs that ran on their own data."""
+    return {f"own/{at}": Trace(digest="", cost=0, work=work) for at, work in enumerate(works)}
 
 
 def cases_sha256(rounds: Iterable[Round]) -> str:
@@ -93,7 +100,7 @@ def gate_outcomes(parts: Sequence[Judged], *, complete: bool) -> dict[str, Outco
         seen += ["blocked"] if name in broken else []
         seen.append("passed" if complete and not any(judged.cut_short for judged in parts) else "unchecked")
         outcomes[name] = max(seen, key=("passed", "unchecked", "blocked").index)
-    return outcomes
+    return outcomes | {name: its for judged in parts for name, its in judged.gates.items() if name == Rule.PERFORMANCE}
 
 
 def inspect_source(task: Task, bundle: Bundle) -> Judged:

@@ -12,7 +12,7 @@ from orchestrator.result import BoxResult
 from portio.errors import Unavailable
 
 BINDING = "torch_npu binding"
-NOT_TIMED = "an emulated run says nothing about time on a card"
+NOT_TIMED = "it was not measured on a card"
 NOT_TUNED = {"tuning": "--tune is for what a template or a model wrote, and this port keeps your own source"}
 NO_BOX = {"device build": "no box is configured", "device run": "no box is configured"}
 

@@ -16,6 +16,9 @@ Target = Annotated[str | None, Option(metavar="NAME", help="The architecture: a5
 Soc = Annotated[str | None, Option(metavar="NAME", help="The chip, such as 950pr (the default) or 950pr-28.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Cases to run at once.")]
 Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The time limit for one emulated program.")]
+MinRoofline = Annotated[
+    str | None, Option(metavar="SHARE", help="Block a kernel below this share of the roofline, such as 0.8 or 80%.")
+]
 Families = Annotated[
     list[Path] | None, Option("--families", metavar="DIR", help="A template family of your own, or a folder of them.")
 ]
@@ -39,6 +42,16 @@ Defines = Annotated[list[str] | None, Option("-D", metavar="NAME=VALUE", help="A
 Before = Annotated[str | None, Option(metavar="CMD", help="A command that makes a program's inputs.")]
 Check = Annotated[str | None, Option(metavar="CMD", help="A command that judges a program's outputs.")]
 Apply = Annotated[bool, Option("--apply", help="Write a port from A3 over your files, if it passes.")]
+
+
+def read_share(text: str) -> float:
+    """0.8, 80% and 80 are the same. Raises ValueError."""
+    found = re.fullmatch(r"\s*(\d+[.,]?\d*|[.,]\d+)\s*(%?)\s*", text)
+    number = float(found[1].replace(",", ".")) if found else 0.0
+    share = number / 100 if found and (found[2] or number >= 2) else number
+    if not 0 < share <= 1:
+        raise ValueError("takes a share above 0 and at most 1, such as 0.8 or 80%")
+    return share
 
 
 def read_defines(pairs: list[str]) -> dict[str, str]:

@@ -7,15 +7,17 @@ from npubox.remote.box import RemoteBox
 from npubox.remote.site import Site
 from orchestrator.delivery import deliver, write_report
 from orchestrator.graph import drive
-from orchestrator.judging import Judge, cases_sha256, gate_outcomes
+from orchestrator.judging import Judge, Judged, cases_sha256, gate_outcomes
 from orchestrator.modelling import account, agents_of, why_it_stopped
-from orchestrator.nodes import Nodes
+from orchestrator.nodes import PRACTICE_SEED, Nodes
 from orchestrator.on_box import BINDING, NO_BOX, NOT_TIMED, OnBox, not_sent, with_the_way_on
 from orchestrator.progress import Progress
 from orchestrator.report import render_report
 from orchestrator.result import Result
 from orchestrator.runs import Run
 from orchestrator.settings import Settings
+from orchestrator.speed.judging import Stopwatch
+from orchestrator.speed.showing import kept_pictures
 from orchestrator.state import Record
 from orchestrator.tuning.node import TuneNode
 from portio.errors import InputError, Unavailable
@@ -75,7 +77,12 @@ def carry_out(
     verdict = merge(
         [record.verdict, *([on_box.verdict] if on_box else []), stopped, _beyond_the_run(bundle, on_box, record)]
     )
-    verdict = with_the_way_on(verdict, run.name)
+    timed = Judged(verdict=Verdict())
+    if verdict.outcome == "passed":
+        progress.name_stage("performance")
+        stopwatch = Stopwatch(box, run.speed, settings.min_roofline, progress, site)
+        timed = stopwatch.judge_operator(task, bundle, PRACTICE_SEED, record.judged, on_box)
+    verdict = with_the_way_on(merge([verdict, timed.verdict]), run.name)
     out = request.out if verdict.outcome == "passed" else None
     result = Result.of(
         verdict,
@@ -85,15 +92,17 @@ def carry_out(
         source_sha256=bundle.sha256,
         cases_sha256=cases_sha256(each for each in (record.plan.practice, record.final_round) if each),
         gates=gate_outcomes(
-            [*record.judged, *([on_box.judged] if on_box else [])], complete=bool(record.final and record.final.cases)
+            [*record.judged, timed, *([on_box.judged] if on_box else [])],
+            complete=bool(record.final and record.final.cases),
         ),
         cases=tuple(case for judged in record.judged for case in judged.cases),
         box=on_box and on_box.result,
+        speed=timed.speed,
         model=model,
         tuned=None if record.edited else record.tuned,
     )
     progress.stage("report")
-    write_report(bundle, render_report(result, task, bundle, record))
+    write_report(bundle, render_report(result, task, bundle, record), kept_pictures(timed.speed))
     if out is not None:
         try:
             deliver(bundle, out, request.replaceable, settings.home)

@@ -7,16 +7,22 @@ from pathlib import Path
 
 import jinja2
 
+from gates import performance
 from gates.roster import GATES
 from kb.cards import cards
-from kernelsrc.bundle import Bundle
+from kernelsrc.bundle import ASSETS, Bundle
+from npubox.speed import microseconds
 from opspec.task import Task
 from orchestrator.judging import SANITIZER
 from orchestrator.result import Result, tally
+from orchestrator.speed.showing import kept_pictures, longest_kernels, shares, summary
 from orchestrator.state import Record
 
 _SANITIZER_REQUIREMENT = "no case races, hangs, overflows a memory, or touches bytes out of bounds, misaligned or unset"
-REQUIREMENTS = {gate.rule.value: gate.requirement for gate in GATES} | {SANITIZER: _SANITIZER_REQUIREMENT}
+REQUIREMENTS = {gate.rule.value: gate.requirement for gate in GATES} | {
+    SANITIZER: _SANITIZER_REQUIREMENT,
+    performance.RULE.value: performance.REQUIREMENT,
+}
 
 
 def as_text(value: object) -> str:
@@ -83,7 +89,10 @@ def report_template(name: str) -> jinja2.Template:
         "public": _public,
         "tally": tally,
         "short": lambda file: Path(file).name if Path(file).is_absolute() else file,
+        **{"us": microseconds, "summary": summary, "shares": shares},
+        **{"longest_kernels": longest_kernels, "pictures": kept_pictures},
     }
+    environment.globals["assets"] = ASSETS
     return environment.get_template(name)
 
 

@@ -175,9 +175,9 @@ def make_request(settings: Settings, asked: Asked) -> Request:
         task = task.model_copy(update={"contract": contract_for(task, bundle)})
     if not asked.edges:
         task = task.model_copy(update={"shapes": task.shapes.model_copy(update={"edges": False})})
+    task = task.model_copy(update={"cases": checkable(task.spec, task.cases)})
     for case in task.cases:
         task.spec.check(case)
-    task = task.model_copy(update={"cases": checkable(task.spec, task.cases)})
     for worker in WORKERS:
         worker.fits(task)
     out = asked.out and asked.out.absolute()

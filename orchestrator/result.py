@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from kernelsrc.findings import Evidence, Finding, NotChecked, Outcome, Place, Verdict
 from npubox.cann.timing import Timing
 from npubox.remote.facts import Facts
+from npubox.speed import Speed
 from orchestrator.tuning.outcome import Tuned
 from workers.migrate.choices import Change
 from workers.model.transcript import Usage
@@ -78,6 +79,7 @@ class OperatorResult(BaseModel, frozen=True):
     gates: dict[str, Outcome] = {}
     cases: tuple[CaseResult, ...] = ()
     box: BoxResult | None = None
+    speed: Speed | None = None
 
 
 class Waived(BaseModel, frozen=True):
@@ -139,6 +141,7 @@ class Result(BaseModel, frozen=True, serialize_by_alias=True, validate_by_name=T
     gates: dict[str, Outcome] = {}
     cases: tuple[CaseResult, ...] = ()
     box: BoxResult | None = None
+    speed: Speed | None = None
     model: ModelResult | None = None
     migration: MigrationResult | None = None
     translation: TranslationResult | None = None

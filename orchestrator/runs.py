@@ -45,6 +45,7 @@ class Request(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     chip: Literal["open", "chosen", "settled"] = "settled"
     model: str | None = None
     limits: dict[str, float] = {}
+    min_roofline: float | None = None
 
     @property
     def tree(self) -> Review | None:
@@ -97,6 +98,10 @@ class Run:
     @property
     def versions(self) -> Path:
         return self.folder / "versions"
+
+    @property
+    def speed(self) -> Path:
+        return self.folder / "speed"
 
     @property
     def candidate(self) -> Path:

@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 
 from npubox.remote.settings import BoxSettings
 from npubox.ssh.destination import parse_destination
+from orchestrator.options import read_share
 from portio.errors import InputError, unknown_name
 from portio.process import cpu_count
 from portio.tables import line_of_key, read_table
@@ -23,7 +24,7 @@ NO_MODEL = "none"
 _LIMITS = Limits()
 _TABLES = ("boxes", "models")
 # The rest name a program, a server, or a folder that programs are run from or written to.
-_SAFE_IN_A_TREE = ("format", "target", "soc", "jobs", "timeout")
+_SAFE_IN_A_TREE = ("format", "target", "soc", "jobs", "timeout", "min_roofline")
 
 Table = TypeVar("Table", bound=BaseModel)
 
@@ -45,6 +46,7 @@ class Settings(BaseSettings):
     cxx: str | None = None
     jobs: int = Field(default_factory=lambda: min(cpu_count(), 8), ge=1, le=1024)
     timeout: float = Field(600, gt=0, le=1e6)
+    min_roofline: float | None = Field(None, gt=0, le=1)
     families: Annotated[tuple[Path, ...], NoDecode] = ()
     cards: Annotated[tuple[Path, ...], NoDecode] = ()
     box: str | None = None
@@ -65,6 +67,11 @@ class Settings(BaseSettings):
     @classmethod
     def _as_folders(cls, value: object) -> object:
         return [part for part in value.split(os.pathsep) if part] if isinstance(value, str) else value
+
+    @field_validator("min_roofline", mode="before")
+    @classmethod
+    def _as_a_share(cls, value: object) -> object:
+        return value if value is None else read_share(str(value))
 
     @property
     def family_places(self) -> list[Path]:
@@ -223,5 +230,9 @@ def load_settings(reviewed: Path | None = None, **flags: object) -> Settings:
     except ValidationError as error:
         first = error.errors()[0]
         given = values[str(first["loc"][0])]
-        raise InputError(f"{given.name} is {given.value!r}: {first['msg'].lower()}", given.file, given.line) from error
+        raise InputError(
+            f"{given.name} is {given.value!r}: {first['msg'].removeprefix('Value error, ').lower()}",
+            given.file,
+            given.line,
+        ) from error
     return settings.model_copy(update={key: _expanded(getattr(settings, key)).absolute() for key in ("home", "cache")})

@@ -26,6 +26,10 @@ def start(
     if other_box:
         request = request.model_copy(update={"box": other_box if find_box(settings, other_box) else None})
         run.amend(request)
+    # A floor that a run was started with outlasts the flag, so that resuming cannot drop it.
+    if request.min_roofline is None and settings.min_roofline is not None:
+        run.amend(request := request.model_copy(update={"min_roofline": settings.min_roofline}))
+    settings = settings.model_copy(update={"min_roofline": request.min_roofline})
     with opening(request.box, settings, request.platform, progress) as site:
         if site:
             run.store(None)

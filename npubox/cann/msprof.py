@@ -78,27 +78,45 @@ def measure(workshop: Workshop, job: Job, warm_ups: int = WARM_UPS, rounds: int 
     calls, folder = warm_ups + rounds, job.folder / job.cwd
     # Which chip the box has does not matter, if the buffers would fill the largest.
     flushed = max(soc.l2_bytes or 0 for profile in profiles() for soc in profile.socs.values())
-    shutil.rmtree(folder / _SUMMARIES, ignore_errors=True)
     (folder / _RECEIPT).unlink(missing_ok=True)
-    script = (Path(__file__).parent / "msprof.sh").read_text("utf-8")
     variables = {**job.variables, "PORT_TIMED": f"{calls} {flushed}"}
-    command = ("bash", "-c", script, "msprof.sh", _SUMMARIES, *OPTIONS, "--", *job.command)
-    wanted = (f"*{_SUMMARIES}/*.csv", _RECEIPT, f"*/{_RECEIPT}")
-    ended = workshop.run(replace(job, command=command, variables=variables, wanted=wanted))
-
+    ended = _profile(workshop, replace(job, variables=variables))
     flushes = _flushes(ended, folder / _RECEIPT, calls)
-    tables = [decode(file.read_bytes()) for file in (folder / _SUMMARIES).glob("*.csv")]
-    if not tables:
-        hint = "It needs Python 3.7.5 or later on the box to write one"
-        raise Unavailable(CHECK, f"msprof wrote no table of kernels. {hint}. {_last_words(ended)}")
     settings = [f"{name}={shlex.quote(_shown(value, job))}" for name, value in variables.items()]
     return Measured(
-        rounds=in_calls(read_summaries(tables), calls)[warm_ups:],
+        rounds=in_calls(_launches(job, ended), calls)[warm_ups:],
         warm_ups=warm_ups,
         flushed_bytes=flushed if flushes == calls else 0,
         command=" ".join([*settings, "msprof", "--output=profile", *OPTIONS, "./case.sh"]),
         program=shlex.join(_shown(word, job) for word in job.command),
     )
+
+
+def measure_program(workshop: Workshop, job: Job) -> Measured:
+    """One run of a program that has its own `main`, as one round. Raises Unavailable."""
+    ended = _profile(workshop, job)
+    if ended.timed_out or ended.status:
+        how = "did not end in the time limit" if ended.timed_out else f"failed with status {ended.status}"
+        raise Unavailable(CHECK, f"the program under msprof {how}. {_last_words(ended)}")
+    if error := read_run_failure(ended.output, 0):
+        raise Unavailable(CHECK, f"the program failed under msprof: {error.message}")
+    command = " ".join(["msprof", "--output=profile", *OPTIONS, "./PROGRAM"])
+    return Measured(in_calls(_launches(job, ended), 1), warm_ups=0, flushed_bytes=0, command=command, program="")
+
+
+def _profile(workshop: Workshop, job: Job) -> Ended:
+    shutil.rmtree(job.folder / job.cwd / _SUMMARIES, ignore_errors=True)
+    script = (Path(__file__).parent / "msprof.sh").read_text("utf-8")
+    command = ("bash", "-c", script, "msprof.sh", _SUMMARIES, *OPTIONS, "--", *job.command)
+    return workshop.run(replace(job, command=command, wanted=(f"*{_SUMMARIES}/*.csv", _RECEIPT, f"*/{_RECEIPT}")))
+
+
+def _launches(job: Job, ended: Ended) -> list[Launch]:
+    tables = [decode(file.read_bytes()) for file in (job.folder / job.cwd / _SUMMARIES).glob("*.csv")]
+    if not tables:
+        hint = "It needs Python 3.7.5 or later on the box to write one"
+        raise Unavailable(CHECK, f"msprof wrote no table of kernels. {hint}. {_last_words(ended)}")
+    return read_summaries(tables)
 
 
 def read_summaries(tables: Iterable[str]) -> list[Launch]:

@@ -1,6 +1,7 @@
 """Runs a tree that has its own `main`: by its own check, or with a case's data in place of its own."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import BaseModel
 from kb.platform import Platform
 from kernelsrc.bundle import Bundle, Entry
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict, merge
+from npubox.box import Work
 from npubox.harness.compilation import Compilation
 from npubox.harness.harness import describe_tensor
 from npubox.harness.program_build import build_programs
@@ -31,6 +33,7 @@ def run_own_check(
     before: str | None = None,
     check: str | None = None,
     program: str | None = None,
+    watch: Callable[[Work], None] = lambda _: None,
 ) -> Verdict:
     """Build and run each of the tree's programs, or the one named. `before` and `check` are the user's commands."""
     try:
@@ -45,6 +48,8 @@ def run_own_check(
         else:
             attempt = bench.attempt()
             verdict = merge([attempt.faults, judge_own_check(bench, attempt, check)])
+            for work in attempt.run.all("work"):
+                watch(Work.model_validate(work))
         verdicts.append(of_program(verdict, path.stem) if len(programs.paths) > 1 else verdict)
     return merge(verdicts)
 

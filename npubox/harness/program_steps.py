@@ -15,6 +15,7 @@ class Argument(BaseModel, frozen=True):
     name: str
     buffer: int | None = None
     capacity: int = 0
+    offset: int = 0
     value: str | None = None
 
 

@@ -5,6 +5,7 @@ import posixpath
 import re
 import shutil
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -79,25 +80,38 @@ def _run(
     local = bench.attempt(NPUEMU_RECORDING=os.devnull)
     if local.run.stopped or local.faults.outcome != "passed":
         return merge([local.faults, judge_own_check(bench, local, check)])
+    job = job_of(bundle, programs, path, bench, local)
+    return run_there(workshop, job, bundle, bench, local, lambda there: judge_own_check(bench, there, check, local))
+
+
+def _starts_others(bundle: Bundle) -> bool:
     tree = SourceTree(bundle.root)
-    starts_others = any(
-        _STARTS_PROGRAMS.search(tree.code(str(bundle.root / name))) for name in filter(is_cpp, bundle.files)
-    )
+    return any(_STARTS_PROGRAMS.search(tree.code(str(bundle.root / name))) for name in filter(is_cpp, bundle.files))
+
+
+def job_of(bundle: Bundle, programs: Programs, path: Path, bench: Bench, local: Attempt) -> Job:
+    """`local` is a run on the emulator, with a recording."""
     opened = {Path(os.path.normpath(local.place / RUN_FOLDER / each["path"])) for each in local.run.all("found")}
     folder = Path(tempfile.mkdtemp(prefix="job-", dir=bench.place.parent))
     used = {file.relative_to(local.place) for file in opened if file.is_relative_to(local.place)}
-    _lay_out(bench, folder, None if starts_others else used)
-    sent = {file: _stamp(file) for file in folder.rglob("*") if file.is_file()}
+    _lay_out(bench, folder, None if _starts_others(bundle) else used)
     if path in programs.targets:
         project = _own_project(bundle, bench.builder, programs, path, opened)
     else:
         project = _generated_project(bundle, programs.parts[path], local)
-    command = ("bash", "-c", (FOLDER / _STARTER).read_text("utf-8"), _STARTER, PROGRAM, bench.name)
-    ended = workshop.run(Job(project, folder, command, cwd=RUN_FOLDER))
+    command = ("bash", "-c", (FOLDER / _STARTER).read_text("utf-8"), _STARTER, PROGRAM, bench.name, *bench.arguments)
+    return Job(project, folder, command, cwd=RUN_FOLDER)
 
+
+def run_there(
+    workshop: Workshop, job: Job, bundle: Bundle, bench: Bench, local: Attempt, judge: Callable[[Attempt], Verdict]
+) -> Verdict:
+    folder = job.folder
+    sent = {file: _stamp(file) for file in folder.rglob("*") if file.is_file()}
+    ended = workshop.run(job)
     if (ended.status or ended.timed_out) and (ending := judge_ending(ended, marks_its_call=False)).findings:
         return ending
-    if starts_others and (lack := _LACKS_TOOL.search(ended.output)):
+    if _starts_others(bundle) and (lack := _LACKS_TOOL.search(ended.output)):
         reason = f"the program starts a script that the box cannot run: {lack[0].strip()[:300]}"
         return Verdict(not_checked=(NotChecked(check="box", reason=reason),))
     place = bench.fresh_place()
@@ -107,7 +121,7 @@ def _run(
             write_atomically(target, file.read_bytes())
     run = replace(local.run, process=Finished(ended.status, ended.output, ended.timed_out), verdict=Verdict())
     keep_output(run, place / RUN_FOLDER / LOG_FILE)
-    verdict = judge_own_check(bench, Attempt(run, place, (), False), check, local)
+    verdict = judge(Attempt(run, place, (), False))
     # A program may print the runtime's error and go on. That says more than its wrong results do.
     if verdict.outcome != "passed" and (ending := judge_ending(ended, marks_its_call=False)).findings:
         return ending

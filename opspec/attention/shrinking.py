@@ -1,5 +1,6 @@
 """Smaller copies of a case, in which to look for the same fault."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +12,15 @@ from opspec.attention.masks import mask_shapes
 from opspec.attention.pse import pse_form, pse_shapes
 from opspec.cases import AttributeInput, Case
 from portio.errors import InputError
+
+# What the emulator and the golden take a few seconds over.
+_QUICK_ELEMENTS, _QUICK_MACS = 1 << 23, 1 << 31
+
+
+def load(case: Case) -> float:
+    sizes = admit(case)[1]
+    elements = math.prod(sizes.query_shape) + 2 * math.prod(sizes.key_shape)
+    return max(elements / _QUICK_ELEMENTS, sizes.pairs * (sizes.head_size + sizes.value_size) / _QUICK_MACS)
 
 
 def smaller(case: Case) -> Iterator[Case]:

@@ -11,9 +11,10 @@ from opspec.attention.dropout import draw_drop_mask
 from opspec.attention.geometry import geometry_of
 from opspec.attention.masks import EXPLICIT_MODES, draw_mask
 from opspec.attention.pse import draw_pse
-from opspec.attention.shrinking import smaller
+from opspec.attention.shrinking import load, smaller
 from opspec.call import Array, Call, TensorSpec
 from opspec.cases import Case
+from opspec.cutting import by_halves
 from opspec.draw import draw_tensor
 from opspec.sketch import Demand, Sketch, blanked, bytes_of
 
@@ -37,6 +38,9 @@ class FlashAttentionScore:
 
     def timed_cases(self) -> tuple[Case, ...]:
         return cases.timed_cases()
+
+    def reduced(self, case: Case) -> Case:
+        return by_halves(case, smaller, load)
 
     def smaller(self, case: Case) -> Iterable[Case]:
         return smaller(case)

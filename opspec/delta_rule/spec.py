@@ -1,5 +1,6 @@
 """The gated delta rule and its gradients, with the names and defaults of fla-org/flash-linear-attention."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from opspec.call import Array, Call, TensorSpec
 from opspec.cases import Case, TensorInput
+from opspec.cutting import by_halves
 from opspec.delta_rule import cases, chunked, data, recurrence
 from opspec.delta_rule.contract import BACKWARD, FORWARD, Admitted, admit
 from opspec.delta_rule.geometry import spans_of
@@ -20,6 +22,8 @@ from opspec.spec import CUBE_BLOCK, Contract
 _FORGOTTEN = 12.0
 # The state is multiplied by 1 - beta |k|^2 along each key.
 _LARGEST_STABLE_STEP = 2.0
+# The elements of v that the emulator and the golden take a few seconds over.
+_QUICK_VALUES = 1 << 20
 
 
 class _DeltaRule:
@@ -39,6 +43,9 @@ class _DeltaRule:
 
     def timed_cases(self) -> tuple[Case, ...]:
         return cases.timed_cases(self._is_backward)
+
+    def reduced(self, case: Case) -> Case:
+        return by_halves(case, self.smaller, lambda each: math.prod(each.tensors()["v"].shape) / _QUICK_VALUES)
 
     def smaller(self, case: Case) -> Iterable[Case]:
         return cases.smaller(self.contract, case)

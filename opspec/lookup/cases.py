@@ -57,12 +57,13 @@ _PRACTICE = (
     _Row("beyond-ub", I32, (9,), FP32, 4, 70001, 4),
     _Row("many-tiles", I64, (1501,), FP32, 60, 1801, 120),
 )
+_QUICK_ELEMENTS = 1 << 22
 _VOCABULARY = 129280
 # The whole table, and one shard of eight.
 _TIMED = (
-    _Row("shard", I64, (8192,), BF16, _VOCABULARY // 8, 4096, 0, "anywhere"),
     _Row("whole", I64, (32768,), BF16, _VOCABULARY, 7168, 0, "anywhere"),
     _Row("whole", I64, (32768,), BF16, _VOCABULARY, 4096, 0, "anywhere"),
+    _Row("shard", I64, (8192,), BF16, _VOCABULARY // 8, 4096, 0, "anywhere"),
     _Row("shard", I64, (2048,), BF16, _VOCABULARY // 8, 7168, 0, "anywhere"),
     _Row("shard", I64, (8192,), FP16, _VOCABULARY // 8, 7168, 0, "anywhere"),
 )
@@ -99,6 +100,24 @@ def final_cases(seed: int) -> tuple[Case, ...]:
 
 def _grown(chance: random.Random, size: int, more: int) -> int:
     return size + chance.randint(0, size // 8 + 1 + more) if size > 1 else size
+
+
+def reduced(case: Case) -> Case:
+    """Fewer ids and fewer rows, of the same width. Ids that were drawn from a range hit as often as before."""
+    admitted = admit(case)
+    ids, weight, start = admitted.ids, admitted.weight, admitted.start
+    rows, width = weight.shape
+    most = max(_QUICK_ELEMENTS // max(width, 1), 1)
+    if math.prod(ids.shape) > most and (not ids.file or len(ids.shape) == 1):
+        ids = ids.model_copy(update={"shape": (most,)})
+    if rows > most:
+        span = ids.range and tuple(start + (int(end) - start) * most // rows for end in ids.range)
+        ids, weight = ids.model_copy(update={"range": span}), weight.model_copy(update={"shape": (most, width)})
+    if (ids, weight) == (admitted.ids, admitted.weight):
+        return case
+    inputs = {name: given for name, given in case.inputs.items() if name != "out"}
+    changed = {"input_ids": ids, "weight": weight, "vocab_end_index": AttributeInput(value=start + weight.shape[0])}
+    return case.model_copy(update={"inputs": inputs | changed})
 
 
 def smaller(case: Case) -> Iterator[Case]:

@@ -34,6 +34,9 @@ class EmbeddingLookup:
     def timed_cases(self) -> tuple[Case, ...]:
         return cases.timed_cases()
 
+    def reduced(self, case: Case) -> Case:
+        return cases.reduced(case)
+
     def smaller(self, case: Case) -> Iterable[Case]:
         return cases.smaller(case)
 

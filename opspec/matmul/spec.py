@@ -38,6 +38,9 @@ class Matmul:
     def timed_cases(self) -> tuple[Case, ...]:
         return cases.timed_cases()
 
+    def reduced(self, case: Case) -> Case:
+        return self.cut(case) or case
+
     def smaller(self, case: Case) -> Iterable[Case]:
         return resizing.smaller(case)
 

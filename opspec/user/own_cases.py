@@ -28,7 +28,7 @@ def own_cases(path: Path) -> tuple[Case, ...]:
         return Evaluation(reference, feed, budget)
 
     resizer = Resizer(cases, ShapeRules(), trial)
-    return tuple(_emulable(resizer, case) for case in cases)
+    return tuple(emulable(resizer, case) for case in cases)
 
 
 def _generated(reference: Reference) -> tuple[Case, ...]:
@@ -55,7 +55,7 @@ def _item(value: Any, group: int) -> dict[str, Any]:
     return {"type": "attr", "value": value}
 
 
-def _emulable(resizer: Resizer, case: Case) -> Case:
+def emulable(resizer: Resizer, case: Case) -> Case:
     """The case, or else a copy with its outer axes cut down first. Each size keeps its remainder by a tile."""
     if not isinstance(resizer.refusal(case, case), TooCostly):
         return case

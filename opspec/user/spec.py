@@ -23,6 +23,7 @@ from opspec.user.evaluation import Evaluation, Slot
 from opspec.user.inputs import as_argument, holds, match_inputs, match_state
 from opspec.user.names import pair_names, sounds_like_output
 from opspec.user.outputs import match_outputs, output_dtype
+from opspec.user.own_cases import emulable
 from opspec.user.reference import Feed, Reference, Routing, open_reference
 from opspec.user.resizing import MOST_ELEMENTS, Resizer, smaller_cases
 from opspec.user.scaling import at_full_size, shrunk
@@ -101,6 +102,9 @@ class ReferenceSpec:
 
     def timed_cases(self) -> tuple[Case, ...]:
         return ()
+
+    def reduced(self, case: Case) -> Case:
+        return case if self.path is None else emulable(self._resizer, case)
 
     def smaller(self, case: Case) -> Iterable[Case]:
         return () if self.path is None else smaller_cases(self._resizer, case)

@@ -9,7 +9,7 @@ _OF_A_REVIEW = (
     *("op", "reference", "cases", "kernel", "include", "defines"),
     *("vendor_tree", "before", "check", "static", "seed", "untrusted"),
 )
-_SETTINGS = ("target", "soc", "jobs", "timeout")
+_SETTINGS = ("target", "soc", "jobs", "timeout", "min_roofline")
 
 
 def limits_of(job: Job) -> dict[str, float]:

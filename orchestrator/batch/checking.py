@@ -62,7 +62,7 @@ def _settled(job: Job, settings: Settings) -> Job:
     """A review's tree may hold the working folder, whose settings are then not the user's."""
     if job.review:
         settings = request_of(job)[1]
-    unset = ("target", "soc", "timeout", *(() if job.review else LIMITS))
+    unset = ("target", "soc", "timeout", "min_roofline", *(() if job.review else LIMITS))
     filled = {name: getattr(settings, name) for name in unset if getattr(job, name) is None}
     pool = job.box or (() if job.static else tuple(filter(None, [settings.box])))
     job = job.model_copy(update=filled | {"box": tuple(name for name in pool if find_box(settings, name))})
@@ -124,7 +124,9 @@ class _Checker:
             listing, carried = stamps.listing(files, self._written), {}
         hashes = {os.path.relpath(file, self._batch.file.parent): inputs.sha256_of(file) for file in files}
         boxes = [(box.host, box.prefix, box.cann) for name in job.box if (box := find_box(self._settings, name))]
-        used = job.model_dump(exclude=_NO_BEARING), model and model.model_dump(include=_SENT), boxes, self._settings.cxx
+        # A job that sets no floor is the same job as in a queue of an earlier version.
+        stated = job.model_dump(exclude={*_NO_BEARING, *["min_roofline"] * (job.min_roofline is None)})
+        used = stated, model and model.model_dump(include=_SENT), boxes, self._settings.cxx
         terms = digest(job.model_dump(include=_TERMS), self._batch.budget.model_dump())
         return Checked(job, digest(used, hashes), terms, listing, carried)
 

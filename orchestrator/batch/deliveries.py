@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from kernelsrc.bundle import REPORT, Bundle
-from orchestrator.delivery import claim_folder, deliver
+from orchestrator.delivery import claim_folder, deliver, sealed_files
 
 
 class Delivery(BaseModel, frozen=True):
@@ -36,7 +36,10 @@ def hand_over(
     if earlier and (earlier.out, earlier.run) == (out, run) and out.is_dir() and any(out.iterdir()):
         return
     there = Delivery.claim(earlier, out, home)
-    new = [(name, hashlib.sha256((bundle.root / name).read_bytes()).hexdigest()) for name in (*bundle.files, REPORT)]
+    new = [
+        (name, hashlib.sha256((bundle.root / name).read_bytes()).hexdigest())
+        for name in (*sealed_files(bundle), REPORT)
+    ]
     keep(Delivery(out=out, ours=(*there.items(), *new)))
     deliver(bundle, out, there, home)
     keep(Delivery(out=out, run=run))

@@ -14,6 +14,7 @@ from orchestrator.batch.sheet import read_sheet
 from orchestrator.batch.values import KEYS, MOST_LISTED, PORT_KEYS, REVIEW_KEYS
 from orchestrator.batch.written import Pair, Table, Value, plain_key
 from orchestrator.batch.yaml_file import read_yaml
+from orchestrator.options import read_share
 from portio.errors import InputError
 from portio.text import read_text
 
@@ -52,6 +53,7 @@ def _meanings(base: Path, *, dots_may_group: bool) -> dict[str, Callable[[Value]
         **dict.fromkeys(("families", "include"), partial(values.folders, base=base)),
         **dict.fromkeys(("before", "check"), values.command),
         "name": values.name,
+        "min_roofline": lambda value: read_share(values.word(value)),
         "box": values.words,
         "out": partial(values.output, base=base),
         "vendor_tree": partial(values.existing, base=base, is_folder=True),

@@ -36,6 +36,7 @@ class Job(BaseModel, frozen=True, extra="forbid"):
     box: tuple[str, ...] = ()
     jobs: Count | None = None
     timeout: Amount | None = None
+    min_roofline: float | None = Field(None, gt=0, le=1)
 
     source: Path | None = None
     set: dict[str, str] = {}

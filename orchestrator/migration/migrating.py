@@ -9,6 +9,7 @@ from kernelsrc.findings import NotChecked, Verdict, merge, optional
 from kernelsrc.parsed import parse_bundle
 from kernelsrc.ported import PATCH, load_delivery
 from kernelsrc.tree import is_cpp
+from npubox.emulator import EmulatorBox
 from orchestrator.delivery import deliver, write_report
 from orchestrator.judging import Judged
 from orchestrator.migration.applying import apply
@@ -29,6 +30,8 @@ from orchestrator.review.running import Runner, has_cases
 from orchestrator.review.subjects import Subject
 from orchestrator.runs import Run
 from orchestrator.settings import Settings
+from orchestrator.speed.judging import Stopwatch
+from orchestrator.speed.showing import kept_pictures
 from portio.errors import InputError
 from portio.sandbox import why_unconfined
 
@@ -83,8 +86,6 @@ def _own_faults(port: Subject, read: Judged, compared: Compared) -> bool:
 
 
 def _on_box(run: Run, site: "Site", port: Subject, judged: Judged, settings: Settings, progress: Progress) -> OnBox:
-    from npubox.emulator import EmulatorBox
-
     kept = run.checkpoint(f"{port.identity}-box", OnBox)
     if kept and (kept.verdict.outcome == "blocked" or kept.result.name == site.link.name):
         return kept
@@ -108,7 +109,6 @@ def _conclude(
     reasons |= NOT_TUNED if run.request().tune else {}
     if why := why_unconfined():
         reasons["containment"] = f"the tree's code ran outside a sandbox, since {why}"
-    parts += [Judged(verdict=with_the_way_on(on_box.verdict, run.name))] if on_box else []
     # Findings name their files from the ported tree's root.
     from_root = Subject(port.review.model_copy(update={"path": tree.root}), port.tree, port.found, port.config)
     result = conclude(from_root.review, [(from_root, parts)], optional(reasons), [on_box.result if on_box else None])
@@ -162,9 +162,12 @@ def migrate(
     on_box = not_sent(site.link.name) if site else None
     if site and not port.faults(read.verdict):
         on_box = _on_box(run, site, port, compared.judged, settings, progress)
-    result = _conclude(run, tree, port, [read, compared.judged], compared, on_box)
+    parts = [read, compared.judged, *([Judged(verdict=with_the_way_on(on_box.verdict, run.name))] if on_box else [])]
+    box = EmulatorBox(tree.platform, settings.cache, settings.cxx, settings.timeout, progress.tell)
+    parts += Stopwatch(box, run.speed, settings.min_roofline, progress, site).if_passed(port, parts, on_box)
+    result = _conclude(run, tree, port, parts, compared, on_box)
     progress.stage("report")
-    write_report(load_delivery(tree.root), render_report(result, tree, migration))
+    write_report(load_delivery(tree.root), render_report(result, tree, migration), kept_pictures(result.speed))
     if result.verdict != "passed" and hand_on(run, tree, settings, is_at_fault=_own_faults(port, read, compared)):
         return None
     run.store(result)

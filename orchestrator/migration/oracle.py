@@ -9,10 +9,11 @@ from pydantic import BaseModel
 
 from kernelsrc.bundle import Bundle
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict, merge, optional
+from npubox.box import Work
 from npubox.emulator import EmulatorBox
 from npubox.harness.program_pairs import ProgramRun
 from opspec.task import Task
-from orchestrator.judging import Judge, Judged, Ran, Round, joined
+from orchestrator.judging import Judge, Judged, Ran, Round, joined, own_traces
 from orchestrator.migration.blame import attributed, errors
 from orchestrator.migration.outputs import SAME, against_the_original
 from orchestrator.migration.tree import PortedTree
@@ -112,7 +113,11 @@ class Oracle:
                     verdict = merge([verdict, _changed_on_a3(_why_not(again.verdict)) if broke else Verdict()])
                     on_a3 = SAME if states and all(states) else None
         against = [each for each in (ORIGINAL, OWN_CHECK) if results and all(each in met for _, met in results)]
-        judged = Judged(verdict=verdict, gates={"the program's own run": verdict.outcome}, cut_short=not results)
+        gates = {"the program's own run": verdict.outcome}
+        works = (
+            Work(gm_read_bytes=sum(step.end for step in each.steps if step.does == "upload")) for each in ours.runs
+        )
+        judged = Judged(verdict=verdict, gates=gates, cut_short=not results, traces=own_traces(works))
         return Compared(judged=judged, against=tuple(against), on_a3=on_a3)
 
     def _cases(self, scratch: Path) -> Compared:

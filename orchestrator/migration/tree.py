@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from kb.platform import Platform
-from kernelsrc.bundle import REPORT
+from kernelsrc.bundle import ASSETS, REPORT
 from kernelsrc.findings import Finding
 from kernelsrc.ported import PATCH, PORTED, PortedRecord
 from kernelsrc.tree import SourceTree
@@ -130,7 +130,7 @@ def write_port(original: Subject, platform: Platform, choices: Choices, root: Pa
     before = {
         name: (bundle.root / name).read_bytes()
         for name in sorted(names)
-        if not name.startswith("/") and not (name in _OURS and (is_a_port or name == REPORT))
+        if not name.startswith(("/", f"{ASSETS}/")) and not (name in _OURS and (is_a_port or name == REPORT))
     }
     tree = PortedTree(original, root, platform, port_operator(bundle, on_a5, platform, choices), before)
     shutil.rmtree(root, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -27,6 +28,13 @@ def _rebased(subject: Subject, finding: Finding) -> Finding:
     kernels = subject.bundle.layout.kernels
     file = rebase(finding.file or (kernels[0] if len(kernels) == 1 else None))
     return finding.model_copy(update={"file": file, "related": related})
+
+
+def _rebased_place(subject: Subject, place: Place) -> Place:
+    is_outside = Path(place.file).is_absolute()
+    return (
+        place if is_outside else place.model_copy(update={"file": _named(subject.review, subject.locate(place.file))})
+    )
 
 
 def _place(review: Review, waiver: Waiver) -> Place:
@@ -58,7 +66,7 @@ def _gates(parts: Sequence[Judged]) -> dict[str, Outcome]:
     """A static review and a program's own run list only the gates that they have."""
     if all(part.gates for part in parts[:2]):
         gates = {name: outcome for part in parts for name, outcome in part.gates.items()}
-        is_blocked = any(part.verdict.outcome == "blocked" for part in parts[2:])
+        is_blocked = any(part.verdict.outcome == "blocked" for part in parts[2:] if not part.gates)
         return gates | ({"the program on the box": "blocked"} if is_blocked else {})
     return gate_outcomes(parts, complete=any(part.cases for part in parts))
 
@@ -69,7 +77,7 @@ def conclude(
     beyond: Verdict,
     boxes: Sequence[BoxResult | None] = (),
 ) -> Result:
-    """An operator's parts are its reading, its emulation and its run on a box. `beyond` holds for the whole review."""
+    """An operator's parts are its reading, its emulation, its run on a box and its time. `beyond` holds for all."""
     operators, verdicts, waived = [], [beyond], []
     for (subject, parts), box in zip_longest(judged, boxes):
         verdict, excused = _standing(subject, parts, has_company=len(judged) > 1)
@@ -89,6 +97,9 @@ def conclude(
                 gates=_gates(parts),
                 cases=cases,
                 box=box,
+                speed=next(
+                    (part.speed.relocated(partial(_rebased_place, subject)) for part in parts if part.speed), None
+                ),
             )
         )
     # One operator that ran says nothing for another that did not.
@@ -102,6 +113,8 @@ def conclude(
         seed=None if review.static else review.seed,
         operators=tuple(operators),
         waived=tuple(dict.fromkeys(waived)),
-        **(only.model_dump(include={"source_sha256", "cases_sha256", "gates", "cases", "box"}) if only else {}),
+        **(
+            only.model_dump(include={"source_sha256", "cases_sha256", "gates", "cases", "box", "speed"}) if only else {}
+        ),
         op=only and only.name,
     )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from kernelsrc.findings import NotChecked, Verdict, optional
 from orchestrator.judging import Judged
 from orchestrator.progress import Progress
-from orchestrator.result import BoxResult, Result
+from orchestrator.result import Result
 from orchestrator.review.outcome import conclude
 from orchestrator.review.reading import read_all
 from orchestrator.review.request import Review
@@ -48,6 +48,7 @@ def read_and_run(
     from npubox.emulator import EmulatorBox
     from orchestrator.on_box import NO_BOX, OnBox, not_sent, with_the_way_on
     from orchestrator.review.running import Runner
+    from orchestrator.speed.judging import Stopwatch
 
     run.store(None)
     found = find_subjects(review)
@@ -57,7 +58,7 @@ def read_and_run(
     box = EmulatorBox(review.platform, settings.cache, settings.cxx, settings.timeout, progress.tell)
     runner = Runner(box, run.cases, settings.jobs, progress)
     judged = []
-    boxes: list[BoxResult | None] = []
+    visits: list[OnBox | None] = []
     for subject, inspected in zip(subjects, read, strict=True):
         if subject.faults(inspected.verdict):
             ran = Judged(verdict=optional({"run": "an operator whose source is blocked is not run"}))
@@ -74,7 +75,7 @@ def read_and_run(
         if kept and (kept.verdict.outcome == "blocked" or (site and site.link.name == kept.result.name)):
             on_box = kept
         elif site is None:
-            boxes.append(None)
+            visits.append(None)
             continue
         elif subject.faults(inspected.verdict):
             on_box = not_sent(site.link.name)
@@ -84,7 +85,11 @@ def read_and_run(
             if on_box.verdict.outcome != "unchecked" and on_box.result.checked != "nothing":
                 run.keep(f"{subject.identity}-box", on_box)
         judged[-1][1].append(Judged(verdict=with_the_way_on(on_box.verdict, run.name)))
-        boxes.append(on_box.result)
+        visits.append(on_box)
+    for (subject, parts), visited in zip(judged, visits, strict=True):
+        folder = run.speed / subject.identity if len(judged) > 1 else run.speed
+        parts += Stopwatch(box, folder, settings.min_roofline, progress, site).if_passed(subject, parts, visited)
+    boxes = [visited and visited.result for visited in visits]
     reasons = ({} if site or any(boxes) else NO_BOX) | _unread(found)
     if why := why_unconfined():
         reasons["containment"] = f"the tree's code ran outside a sandbox, since {why}"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kernelsrc.bundle import Bundle
 from kernelsrc.findings import NotChecked, Verdict, merge
+from npubox.box import Work
 from npubox.emulator import EmulatorBox
 from npubox.remote.box import RemoteBox
 from npubox.remote.site import Site
@@ -14,7 +15,7 @@ from opspec.cases import Case
 from opspec.operators import built_in
 from opspec.task import Task
 from orchestrator.box_cases import Visit
-from orchestrator.judging import Judge, Judged, Round, describe_inputs, joined
+from orchestrator.judging import Judge, Judged, Round, describe_inputs, joined, own_traces
 from orchestrator.on_box import OnBox, as_found_there, not_sent, visit
 from orchestrator.progress import Progress
 from orchestrator.result import BoxResult
@@ -61,9 +62,10 @@ class Runner:
                     raise no_reference()
                 review = subject.review
                 program = review.kernel or subject.config.entry
-                verdict = self.box.run_own_check(subject.bundle, review.before, review.check, program)
-                stopped = verdict.outcome == "blocked"
-                return Judged(verdict=verdict, gates={"the program's own run": verdict.outcome}, cut_short=stopped)
+                works: list[Work] = []
+                verdict = self.box.run_own_check(subject.bundle, review.before, review.check, program, works.append)
+                gates, stopped = {"the program's own run": verdict.outcome}, verdict.outcome == "blocked"
+                return Judged(verdict=verdict, gates=gates, cut_short=stopped, traces=own_traces(works))
         except Unavailable as gap:
             return Judged(verdict=Verdict(not_checked=(NotChecked(check=gap.check, reason=gap.reason),)))
 

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kernelsrc.findings import NotChecked, Outcome, Verdict, merge, optional
+from kernelsrc.findings import NotChecked, Outcome, Place, Verdict, merge, optional
 from kernelsrc.ported import load_delivery
 from orchestrator.delivery import deliver, write_report
 from orchestrator.judging import Judged
@@ -14,6 +14,8 @@ from orchestrator.result import Result, TranslationResult
 from orchestrator.review.reading import read_one
 from orchestrator.runs import Run
 from orchestrator.settings import Settings
+from orchestrator.speed.judging import Stopwatch
+from orchestrator.speed.showing import kept_pictures
 from orchestrator.translation import calls, programs
 from orchestrator.translation import job as jobs
 from orchestrator.translation.calls.excusing import as_translated
@@ -63,6 +65,22 @@ def _read(job: Job, outcome: jobs.Outcome) -> Judged:
     return Judged(verdict=outcome.port.located(verdict), gates=gates)
 
 
+def _timed(job: Job, outcome: jobs.Outcome, parts: list[Judged]) -> list[Judged]:
+    if merge(part.verdict for part in parts).outcome != "passed":
+        return []
+    port, stopwatch = outcome.port, Stopwatch(job.box, job.run.speed, job.settings.min_roofline, job.progress, job.site)
+
+    def origin(place: Place) -> Place | None:
+        return port.origin(place.file, place.line)
+
+    return [
+        part.model_copy(
+            update={"verdict": port.located(part.verdict), "speed": part.speed and part.speed.relocated(origin)}
+        )
+        for part in stopwatch.if_passed(port.subject(job.request.source), parts, outcome.on_box)
+    ]
+
+
 def _gates(parts: list[Judged]) -> dict[str, Outcome]:
     gates: dict[str, Outcome] = {}
     for seen in (*(part.gates for part in parts), *(case.gates for part in parts for case in part.cases)):
@@ -92,6 +110,7 @@ def _conclude(job: Job, outcome: jobs.Outcome) -> Result:
     on_box = outcome.on_box or (job.site and not_sent(job.site.link.name))
     parts = [Judged(verdict=port.translated.verdict), _read(job, outcome), *outcome.parts]
     parts += [Judged(verdict=port.located(with_the_way_on(on_box.verdict, job.run.name)))] if on_box else []
+    parts += _timed(job, outcome, parts)
     verdict = merge(part.verdict for part in parts)
     changes = (
         Change(rewrite=name, file=place.file, line=place.line)
@@ -106,6 +125,7 @@ def _conclude(job: Job, outcome: jobs.Outcome) -> Result:
         source_sha256=load_delivery(port.root).sha256,
         cases_sha256=next((part.cases_sha256 for part in parts if part.cases_sha256), None),
         gates=_gates(parts),
+        speed=parts[-1].speed,
         cases=tuple(case for part in parts for case in part.cases),
         translation=TranslationResult(
             source=str(job.root),
@@ -144,6 +164,6 @@ def port_cuda(
             outcome, model = rework(job, outcome, _judge, purse)
         result = _conclude(job, outcome).model_copy(update={"model": model})
     progress.stage("report")
-    write_report(load_delivery(run.bundle), render_report(result, request))
+    write_report(load_delivery(run.bundle), render_report(result, request), kept_pictures(result.speed))
     run.store(result)
     return _deliver(run, result, settings) if result.verdict == "passed" else result

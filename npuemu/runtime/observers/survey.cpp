@@ -106,7 +106,8 @@ const auto enrolment = survey ? std::make_optional<Enrolment>(survey) : std::nul
 
 void note_pointer(const char* name, const void* address) {
     if (const Allocation* owner = survey && in_arena(address) ? allocation_near(address) : nullptr)
-        survey->note(name, format(R"("buffer":%lu,"capacity":%lu)", arena_offset(owner->data), owner->bytes));
+        survey->note(name, format(R"("buffer":%lu,"capacity":%lu,"offset":%ld)", arena_offset(owner->data),
+                                  owner->bytes, static_cast<const uint8_t*>(address) - owner->data));
 }
 
 void note_number(const char* name, double value) {

@@ -1,0 +1,1 @@
+"""`port bench`: the profile of one kernel, or a fair comparison of two."""

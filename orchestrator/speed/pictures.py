@@ -1,0 +1,157 @@
+"""The roofline and the timeline, as SVG."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import jinja2
+
+from kb.platform import Platform
+from npubox.speed import Speed, microseconds
+from npuemu.timing.estimate import Estimate, Span
+
+_WIDTH, _PLOT_LEFT, _PLOT_RIGHT, _PLOT_TOP, _PLOT_BOTTOM = 880, 70, 860, 44, 330
+_LANES_LEFT, _LANE_HEIGHT = 130, 16
+# More operations than this in a pipe would be too thin to tell apart.
+_MOST_IN_A_LANE = 120
+
+
+def _render(name: str, **values: object) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        undefined=jinja2.StrictUndefined,
+        autoescape=True,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        finalize=lambda value: f"{value:.1f}" if isinstance(value, float) else value,
+    )
+    return environment.get_template(name).render(values, width=_WIDTH)
+
+
+@dataclass(frozen=True)
+class _LogAxis:
+    """From 10^low at the pixel `start` to 10^high at `end`."""
+
+    low: int
+    high: int
+    start: float
+    end: float
+
+    @classmethod
+    def around(cls, values: Sequence[float], start: float, end: float) -> "_LogAxis":
+        return cls(math.floor(math.log10(min(values) / 2)), math.ceil(math.log10(max(values) * 1.5)), start, end)
+
+    def at(self, value: float) -> float:
+        return self.start + (math.log10(value) - self.low) / (self.high - self.low) * (self.end - self.start)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        return [(self.at(10**power), f"{10**power:,}") for power in range(self.low, self.high + 1)]
+
+
+def roofline_picture(speeds: Mapping[str, Speed], platform: Platform) -> str | None:
+    """Arithmetic against intensity. Where nothing is a matrix product, it is bandwidth against size."""
+    known = [
+        (name, each, each.roofline)
+        for name, each in speeds.items()
+        if each.roofline and each.roofline.bytes and each.us
+    ]
+    if not known or not platform.hbm_gb_per_s:
+        return None
+    hbm, first = platform.hbm_gb_per_s, known[0][2]
+    if all(limit.cube_macs for _, _, limit in known):
+        peak = 2 * first.cube_macs / first.cube_us / 1e6
+        points = [(2 * limit.cube_macs / limit.bytes, 2 * limit.cube_macs / each.us / 1e6) for _, each, limit in known]
+        knee, titles = 1e3 * peak / hbm, ("FLOP for each byte", "TFLOP/s")
+        caption = f"HBM {hbm:,} GB/s, cube {peak:,.0f} TFLOP/s"
+
+        def roof(x: float) -> float:
+            return min(peak, x * hbm / 1e3)
+    else:
+        peak = hbm
+        points = [(limit.bytes / 1e6, limit.bytes / each.us / 1e3) for _, each, limit in known]
+        knee, titles = max(first.launch_us, 0.1) * hbm / 1e3, ("MB that must be moved", "GB/s")
+        caption = f"HBM {hbm:,} GB/s, after a launch of {microseconds(first.launch_us)}"
+
+        def roof(x: float) -> float:
+            return 1e3 * x / (first.launch_us + 1e3 * x / hbm)
+
+    across = _LogAxis.around([knee / 4, knee * 4, *(x for x, _ in points)], _PLOT_LEFT, _PLOT_RIGHT)
+    up = _LogAxis.around([peak, peak / 5, *(y for _, y in points)], _PLOT_BOTTOM, _PLOT_TOP)
+    xs = sorted([knee, *(10 ** (across.low + (across.high - across.low) * step / 120) for step in range(121))])
+    marks = [
+        (
+            across.at(x),
+            up.at(y),
+            up.at(roof(x)),
+            f"{name}: {microseconds(each.us)} {each.basis}, {each.share:.0%} of the roofline",
+        )
+        for (name, each, _), (x, y) in zip(known, points, strict=True)
+    ]
+    line = " ".join(f"{across.at(x):.1f},{up.at(roof(x)):.1f}" for x in xs if roof(x) >= 10**up.low)
+    title = f"Roofline of the {platform.title}: {caption}"
+    return _render("roofline.svg.j2", across=across, up=up, titles=titles, title=title, line=line, marks=marks)
+
+
+def _windows(spans: Sequence[Span]) -> Iterator[tuple[float, float]]:
+    """The stretches that the spans cover without a long gap, each cut to what can be read."""
+    work = sorted((span for span in spans if not span.is_wait), key=lambda span: span.start_us)
+    whole = max(span.start_us + span.us for span in work)
+    stretches, end = [[work[0]]], work[0].start_us + work[0].us
+    for span in work[1:]:
+        stretches += [[]] if span.start_us - end > whole / 10 and len(work) > _MOST_IN_A_LANE else []
+        stretches[-1].append(span)
+        end = max(end, span.start_us + span.us)
+    for number, stretch in enumerate(stretches[:2]):
+        lanes = [list(its) for _, its in groupby(sorted(stretch, key=_lane), _lane)]
+        ends = [lane[_MOST_IN_A_LANE].start_us for lane in lanes if len(lane) > _MOST_IN_A_LANE]
+        start = stretch[0].start_us if number else 0.0
+        yield start, min(ends, default=max(span.start_us + span.us for span in stretch))
+
+
+def _lane(span: Span) -> tuple[str, int, str]:
+    return span.unit, span.core, span.pipe
+
+
+def _bars(spans: Sequence[Span], start: float, end: float) -> list[tuple[float, float, str, str]]:
+    """Each with its left end, its width, its class and its hint. Those that share a pixel are joined."""
+    scale, bars = (_PLOT_RIGHT - _LANES_LEFT) / (end - start), list[tuple[float, float, str, str]]()
+    for span in sorted(spans, key=lambda span: (not span.is_wait, span.start_us)):
+        left, right = (
+            _LANES_LEFT + scale * (min(max(us, start), end) - start) for us in (span.start_us, span.start_us + span.us)
+        )
+        kind = "wait" if span.is_wait else "copy" if "MTE" in span.pipe or "FIX" in span.pipe.upper() else "work"
+        if right <= left:
+            continue
+        if bars and bars[-1][2] == kind and right - bars[-1][0] < 3:
+            bars[-1] = (bars[-1][0], max(right - bars[-1][0], bars[-1][1]), *bars[-1][2:])
+        else:
+            where = f", {Path(span.place.file).name}:{span.place.line}" if span.place else ""
+            bars.append((left, max(right - left, 0.5), kind, span.name + where))
+    return bars
+
+
+def timeline_picture(estimate: Estimate, label: str = "") -> str | None:
+    """The first core of each kind, in the longest launch."""
+    kernel = max(estimate.kernels, key=lambda kernel: kernel.us, default=None)
+    firsts = {span.unit: span.core for span in sorted(kernel.spans if kernel else (), key=lambda span: -span.core)}
+    spans = [span for span in kernel.spans if span.core == firsts[span.unit]] if kernel else []
+    if kernel is None or all(span.is_wait or not span.us for span in spans):
+        return None
+    lanes = [(f"{unit} {pipe}", list(its)) for (unit, _, pipe), its in groupby(sorted(spans, key=_lane), _lane)]
+    panels, top = [], 52
+    for start, end in (window for window in _windows(spans) if window[1] > window[0]):
+        rows = [(top + _LANE_HEIGHT * at, name, _bars(its, start, end)) for at, (name, its) in enumerate(lanes)]
+        bottom, digits = top + _LANE_HEIGHT * len(lanes), max(1 - math.floor(math.log10((end - start) / 5)), 0)
+        ticks = [
+            (_LANES_LEFT + (_PLOT_RIGHT - _LANES_LEFT) * step / 5, f"{start + (end - start) * step / 5:,.{digits}f}")
+            for step in range(6)
+        ]
+        panels.append({"top": top, "bottom": bottom, "rows": rows, "ticks": ticks})
+        top = bottom + 40
+    title = (
+        f"{label}{kernel.name[:60]}: {microseconds(kernel.us)}, modelled. The first core's pipes, in µs from the launch"
+    )
+    return _render("timeline.svg.j2", title=title, panels=panels, height=top - 10, left=_LANES_LEFT)
