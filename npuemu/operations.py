@@ -10,21 +10,22 @@ from collections import Counter
 from npuemu.convergence import is_constexpr
 from npuemu.tokens import Body, Source
 
-_FIELDS = ("plain", "special", "quotients", "long_quotients", "series", "angles")
+_FIELDS = ("plain", "special", "quotients", "long_quotients", "series", "far_angles")
 _WAITS, _CHAINS, _DISCARDS, _STREAMS = (1 << 8 * len(_FIELDS) + bit for bit in range(4))
 
 # Which functions are one instruction is from the API reference's appendix on emulated SIMT functions.
 _FUNCTIONS = {
-    "angles": re.compile(r"(h2?)?(sin|cos|tan|sincos)f?|npuemu_sincosf|Sin|Cos|Tan|Sincos|[jy][01n]f"),
     "series": re.compile(
-        r"(h2?)?(a?(sin|cos)h|atanh|a(sin|cos|tan2?)|(sin|cos|tan|sincos)pi|erf\w*|[lt]gamma|r?cbrt|expm1|log1p|r?hypot"
-        r"|normcdf\w*|r?norm[34]d|fmod|remainder|cyl_bessel_i[01])f?|npuemu_remquof|Erf\w*|Mod"
+        r"(h2?)?(a?(sin|cos)h|atanh|atan2|(a?sin|a?cos|a?tan|sincos)(pi)?|erf\w*|[lt]gamma|r?cbrt|expm1|log1p|r?hypot"
+        r"|normcdf\w*|r?norm[34]d|fmod|remainder|cyl_bessel_i[01])f?|npuemu_(remquo|sincos)f|[jy][01n]f"
+        r"|Sin|Cos|Tan|Sincos|Erf\w*|Mod"
     ),
     "special": re.compile(
         r"(h2?)?(exp|log|tanh)(2|10)?f?|Tanh|(h2?)?r?sqrtf?|h2?rcp|powf|_*fdividef|__hdiv\w*|Exp|Log|R?[sS]qrt"
     ),
     "plain": re.compile(r"__\w+|f?(min|max|abs|ma)f?|u(min|max)|(floor|ceil|rint|round|trunc)f|Min|Max|Abs|Fma"),
 }
+_OF_ANGLE = ("sinf", "cosf", "tanf", "npuemu_sincosf")
 _FLOATS = re.compile(r"(float|half|bfloat16|bfloat16x2)[234]?(_t)?|_Float16")
 _LONGS = re.compile(r"u?int64_t|size_t|long")
 _CAST = re.compile(r"\w+ ?<[\w:, *]*> ?(?=\()")
@@ -173,9 +174,20 @@ def _reached(source: Source, entries: set[str]) -> list[Body]:
     return [body for body in bodies if any(outer.first <= body.first < outer.last for outer in reached)]
 
 
+def _watch_angles(source: Source, bodies: list[Body]) -> None:
+    """What these functions cost depends on their argument, so the runtime is shown it."""
+    for at in {at for body in bodies for at in range(body.first, body.last) if source.words[at] in _OF_ANGLE}:
+        if source.word(at + 1) == "(" and source.word(at - 1) not in ("float", "void") and source.edited[at]:
+            angle = source.split(at + 2, source.closer(at + 1))[0]
+            source.edited[at + 1] += f"::npuemu::simt::count_angle({2 * at}, "
+            source.edited[angle.stop] = ")" + source.edited[angle.stop]
+
+
 def count_operations(source: Source, entries: set[str]) -> None:
     """`entries` are the functions that threads start in."""
     counter = _Counter(source)
-    for body in _reached(source, entries):
+    bodies = _reached(source, entries)
+    _watch_angles(source, bodies)
+    for body in bodies:
         counter.loaded.clear()
         counter.block(body.first)

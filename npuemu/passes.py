@@ -35,7 +35,7 @@ def _macros_in_sources(text: str, aliases: Mapping[str, str]) -> set[str]:
 
 def _lines(translation: Translation) -> Counter[str]:
     """Statements are numbered by token, so the numbers differ where the code does not."""
-    lines = re.sub(r"at_statement\(\d+\)|simt::count\(\d+", "", translation[1].text).splitlines()
+    lines = re.sub(r"at_statement\(\d+\)|simt::count\w*\(\d+", "", translation[1].text).splitlines()
     return Counter(line.strip() for line in lines if line.strip() and not line.startswith("#"))
 
 

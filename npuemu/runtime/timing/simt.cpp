@@ -70,9 +70,18 @@ Launch* launch = nullptr;
 SimtUnit& own_unit() { return launch->units.try_emplace(current_core->index, launch->memory).first->second; }
 Followed& own_block() { return *launch->running[current_core->index]; }
 
+// Loads take longer well before HBM is full. Once it is, the timeline's own bound applies.
+double slowing_by_load(double fetched, double cycles) {
+    static const double rate = figure("hbm_gb_per_s") * 1e3 / figure("clock_mhz"), most = figure("simt.loaded_slowing");
+    const double cores = running_teams().size() * running_kernel().vectors;
+    const double load = std::min(1.0, cores * fetched / (rate * cycles));
+    return most * load * load;
+}
+
 void charge_block(const Outcome& outcome, double began) {
     SimtUnit& unit = own_unit();
-    unit.wait(std::max(0.0, launch->memory.serve(outcome.traffic) - unit.now()));
+    unit.wait(outcome.cycles * slowing_by_load(launch->memory.serve(outcome.traffic), outcome.cycles));
+    unit.wait(std::max(0.0, launch->memory.queue_atomics(outcome.traffic) - unit.now()));
     const Call call(running_kernel().simt ? "a SIMT block" : "asc_vf_call");
     charge(Pipe::V, unit.now() - began);
 }

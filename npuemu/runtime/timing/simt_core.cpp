@@ -18,7 +18,7 @@ struct Figures {
     NPUEMU_FIGURE(quotient);
     NPUEMU_FIGURE(long_quotient);
     NPUEMU_FIGURE(series);
-    NPUEMU_FIGURE(angle);
+    NPUEMU_FIGURE(far_angle);
     NPUEMU_FIGURE(pass);
     NPUEMU_FIGURE(near_latency);
     NPUEMU_FIGURE(load_latency);
@@ -43,7 +43,7 @@ double instructions_in(const simt::Statement& statement) {
     const Figures& cost = figures();
     return statement.plain + statement.special * cost.special + statement.quotients * cost.quotient +
            statement.long_quotients * cost.long_quotient + statement.series * cost.series +
-           statement.angles * cost.angle;
+           statement.far_angles * cost.far_angle;
 }
 
 // Queues for a unit that is next free at `free`, and returns when it is done.

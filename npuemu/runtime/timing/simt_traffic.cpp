@@ -17,10 +17,11 @@ Flow* flow_at(std::vector<Flow>& flows, const uint8_t* address, bool writes) {
 }
 
 // Goes round the allocation as often as it takes, and returns where it ends.
-uint64_t sweep(const Flow& flow, uint64_t at, uint64_t bytes) {
+uint64_t sweep(const Flow& flow, uint64_t at, uint64_t bytes, double& fetched) {
     while (bytes) {
         const uint64_t piece = std::min(bytes, flow.bytes - at);
-        use_global(flow.data + at, piece, flow.writes);
+        const int64_t lacked = use_global(flow.data + at, piece, flow.writes);
+        if (!flow.writes) fetched += lacked;
         at = (at + piece) % flow.bytes;
         bytes -= piece;
     }
@@ -63,17 +64,22 @@ void SharedMemory::hold_queue(Traffic& traffic, uint64_t line, double cycles) {
 
 double SharedMemory::serve(const Traffic& traffic) {
     constexpr uint64_t kMostRevisited = 1 << 20;
+    double fetched = 0;
     for (const Flow& flow : traffic.flows) {
         Sweep& place = sweeps_.try_emplace({flow.data, flow.writes}, Sweep{flow.first}).first->second;
         const uint64_t onwards = std::llround(flow.new_lines) * kSimtLineBytes;
         const uint64_t lines = (flow.bytes + kSimtLineBytes - 1) / kSimtLineBytes;
         const Flow whole{flow.data, lines * kSimtLineBytes, flow.writes, 0};
-        place.at = sweep(whole, place.at, onwards);
+        place.at = sweep(whole, place.at, onwards, fetched);
         place.covered = std::min({place.covered + onwards, whole.bytes, kMostRevisited});
         const uint64_t behind = std::max(place.covered, kSimtLineBytes);
         for (uint64_t left = std::llround(flow.old_lines) * kSimtLineBytes; left; left -= std::min(left, behind))
-            sweep(whole, (place.at + whole.bytes - behind) % whole.bytes, std::min(left, behind));
+            sweep(whole, (place.at + whole.bytes - behind) % whole.bytes, std::min(left, behind), fetched);
     }
+    return fetched;
+}
+
+double SharedMemory::queue_atomics(const Traffic& traffic) {
     double longest = 0;
     for (const auto& [queue, cycles] : traffic.atomics) {
         busy_queues_ += queues_[queue] == 0;

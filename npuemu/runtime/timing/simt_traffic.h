@@ -35,8 +35,11 @@ public:
     void use_line(Traffic& traffic, uint64_t line, bool writes, double weight);
     static void hold_queue(Traffic& traffic, uint64_t line, double cycles);
 
-    // Adds the traffic to the core's next charge. Returns when, from the launch, its atomic updates can be done.
+    // Adds the traffic to the core's next charge. Returns how many bytes its loads fetch from HBM.
     double serve(const Traffic& traffic);
+
+    // When, from the launch, the atomic updates can be done.
+    double queue_atomics(const Traffic& traffic);
 
 private:
     static constexpr uint32_t kQueues = 1024;

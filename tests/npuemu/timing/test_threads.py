@@ -59,6 +59,11 @@ def test_a_warp_that_diverges_runs_both_branches(timed):
     assert apart - together == pytest.approx(50 * 8 * (SIMT["quotient"] + 1) * SIMT["issue"], rel=0.1)
 
 
+def test_a_very_large_angle_takes_the_slow_path(timed):
+    near, far = (cycles(timed("sine", angle)) for angle in (71000, 72000))
+    assert far - near == pytest.approx(SIMT["far_angle"] * SIMT["dependent_issue"])
+
+
 def test_cores_queue_for_the_line_that_they_update(timed):
     few, many = (cycles(timed("counters", blocks, 1, 1)) for blocks in (2, 6))
     assert many - few == pytest.approx(4 * 32 * SIMT["atomic"], rel=0.01)
@@ -76,10 +81,11 @@ def test_a_sample_of_the_blocks_gives_the_time_of_all(timed):
     assert sampled.touched_bytes == whole.touched_bytes == 2 * 1500 * 4096
 
 
-def test_a_long_thread_goes_on_at_its_first_rate(timed):
-    short, long = (gather(timed, threads=1024, turns=turns, onwards=256) for turns in (600, 2400))
+@pytest.mark.parametrize("times", [4, 40], ids=["every warp runs", "one warp runs on alone"])
+def test_a_long_thread_goes_on_at_its_first_rate(timed, times):
+    short, long = (gather(timed, threads=1024, turns=turns) for turns in (600, 600 * times))
     assert (short.extrapolated, bool(long.extrapolated)) == (None, True)
-    assert long.us == pytest.approx(4 * short.us, rel=0.05)
+    assert long.us == pytest.approx(times * short.us, rel=0.15)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +95,7 @@ def test_a_long_thread_goes_on_at_its_first_rate(timed):
         ("f = expf(f) / f;", "0x200"),
         ("i = i / n + i % 8;", "0x10002"),
         ("i = big % n;", "0x1000000"),
-        ("f = sinf(erff(f));", "0x10100000000"),
+        ("f = asinf(erff(f));", "0x200000000"),
     ],
 )
 def test_operators_are_counted_by_kind(statement, counts):

@@ -65,8 +65,8 @@ void at_statement(uint32_t number);
 
 // What npuemu/operations.py finds in a statement.
 struct Statement {
-    // Instructions, then transcendental ones, divisions of 32 and 64 bits, library routines, and those of an angle.
-    uint8_t plain, special, quotients, long_quotients, series, angles;
+    // Instructions, then transcendental ones, divisions of 32 and 64 bits, library routines, and see count_angle.
+    uint8_t plain, special, quotients, long_quotients, series, far_angles;
     bool waits : 1;     // It uses a value that was loaded.
     bool chains : 1;    // One of its loads gives the address of the next.
     bool discards : 1;  // It is an atomic update whose result is not used.
@@ -87,6 +87,16 @@ NPUEMU_IN_PLACE void count_now(uint32_t position, uint64_t statement) {
 
 NPUEMU_IN_PLACE constexpr void count(uint32_t position, uint64_t statement) {
     if (!__builtin_is_constant_evaluated() && __builtin_expect(is_counted, false)) count_now(position, statement);
+}
+
+// The vendor's sine, cosine and tangent take a far slower path above this size.
+template <typename T>
+NPUEMU_IN_PLACE T count_angle(uint32_t position, T angle) {
+    if constexpr (std::is_arithmetic_v<T>) {
+        constexpr uint64_t kOneFarAngle = 1ULL << 8 * __builtin_offsetof(Statement, far_angles);
+        if (is_counted && __builtin_fabsf(angle) > 71476) count_now(position, kOneFarAngle);
+    }
+    return angle;
 }
 
 // ---- Threads together. `call` names the API call for findings. ----
