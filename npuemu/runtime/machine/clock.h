@@ -28,6 +28,11 @@ struct Stamp {
     double done = 0, began = 0, ended = 0;
     uint16_t core = 0;
     Pipe pipe = Pipe::S;  // All, where all cores meet.
+    uint32_t launch = 0;  // Mutexes and queues keep their clocks from one to the next.
+
+    bool is_after(const Stamp& other) const {
+        return launch != other.launch ? launch > other.launch : done > other.done;
+    }
 };
 
 class Clock {
@@ -45,7 +50,7 @@ public:
             near_[agent] = std::max(near_[agent], other.near_[agent]);
         }
         if (other.far_ && other.far_ != far_) join_far(other.far_);
-        if (other.stamp.done > stamp.done) stamp = other.stamp;
+        if (other.stamp.is_after(stamp)) stamp = other.stamp;
     }
 
     void join(const std::shared_ptr<const ChipClock>& other, uint32_t cluster);

@@ -173,7 +173,8 @@ static void signal(uint32_t mode, Pipe pipe, uint32_t id) {
     ++credit.arrived;
     credit.site = current_site();
     if (mode != kAllCores) return credit.near.join(complete);
-    if (complete.stamp.done > credit.near.stamp.done) credit.near.stamp = {complete.stamp.done, 0, 0, 0, Pipe::All};
+    if (complete.stamp.is_after(credit.near.stamp)) credit.near.stamp = complete.stamp;
+    credit.near.stamp.pipe = Pipe::All;
     if (timing::is_dry) return;
     if (!credit.far) credit.far = std::make_shared<ChipClock>(chip().cube_cores * kAgentsInCluster);
     complete.add_to(*credit.far, core.cluster());

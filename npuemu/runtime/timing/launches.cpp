@@ -16,7 +16,6 @@ namespace {
 
 auto& extrapolated = *new std::string;
 bool has_asked = false;
-uint64_t launches = 0;
 
 bool is_cube(size_t core) { return core % kCoresInCluster == 0; }
 const char* unit_of(size_t core) { return is_cube(core) ? "cube" : "vector"; }
@@ -95,6 +94,7 @@ void note_extrapolated(const char* what) {
 
 void begin_launch() {
     core_times.assign(chip().cube_cores * kCoresInCluster, {});
+    ++launches;
     totals = {};
     weight = 1;
     has_asked = false;
@@ -171,7 +171,7 @@ void end_launch(const Kernel& kernel, Site site, uint32_t blocks) {
         .text("extrapolated", extrapolated)
         .site("site", site);
     if (is_dry) retire_values(weight != 1);
-    if (++launches != figures.launches) return;
+    if (launches != figures.launches) return;
     std::fflush(nullptr);
     _exit(0);
 }

@@ -91,5 +91,6 @@ struct Totals {
 };
 
 extern Totals totals;
+extern uint32_t launches;  // That have begun.
 
 }  // namespace npuemu::timing

@@ -42,6 +42,7 @@ double& enqueue(CoreTime& time, PipeTime& pipe, double cycles) {
 
 std::vector<CoreTime>& core_times = *new std::vector<CoreTime>;
 Totals totals;
+uint32_t launches = 0;
 
 double CoreTime::end() const {
     double last = 0;
@@ -104,7 +105,7 @@ Stamp stamp_of(Core& core, Pipe pipe) {
     if (&core == current_core) spend(time, figures.flag_issue);
     own.open_call = 0;
     const double ended = std::max(own.free, time.scalar());
-    return {std::max(ended, own.done), own.began, ended, static_cast<uint16_t>(core.index), pipe};
+    return {std::max(ended, own.done), own.began, ended, static_cast<uint16_t>(core.index), pipe, launches};
 }
 
 void await(Core& core, Pipe pipe, const Stamp& stamp, bool by_fractal) {
@@ -115,7 +116,7 @@ void await(Core& core, Pipe pipe, const Stamp& stamp, bool by_fractal) {
     fetch_code(core, time);
     double unqueued;
     double& place = pipe == Pipe::S || by_fractal ? unqueued : enqueue(time, own, figures.flag_issue);
-    if (stamp.done == 0) {
+    if (stamp.launch != launches) {
         // Nothing was signalled: this is a buffer's first use.
     } else if (by_fractal) {
         stall(core, pipe, stamp.began + figures.flag_latency, static_cast<uint8_t>(stamp.pipe));

@@ -142,3 +142,8 @@ def test_a_long_launch_is_extrapolated(first, arguments):
 def test_a_chip_without_figures_gets_no_time(target, reason):
     with pytest.raises(Unavailable, match=reason):
         timing_environment(find_platform(target), dry=True)
+
+
+def test_a_launch_does_not_wait_for_the_queues_of_the_last(estimate):
+    long, short = estimate("copy", 1, 64, 2).kernels
+    assert short.us < long.us / 4
