@@ -8,11 +8,14 @@ from pathlib import Path
 
 from kernelsrc.bundle import Bundle
 from npubox.emulator import EmulatorBox
+from npubox.speed import speed_of
 from npuemu.timing.estimate import Estimate
-from npuemu.timing.roofline import bound_of, roofline
+from npuemu.timing.roofline import roofline
 from opspec.cases import Case
 from opspec.sketch import as_given
 from opspec.task import Task
+from orchestrator.judging import describe_inputs
+from orchestrator.speed.showing import speed_lines, summary
 from portio.errors import Unavailable
 from workers.agents.optimiser import Profile
 
@@ -71,16 +74,6 @@ class Clock:
         return Profile(None if objection else mean, "\n".join([*filter(None, [objection]), *lines]))
 
     def _lines(self, case: Case, estimate: Estimate) -> list[str]:
-        platform = self.task.platform
-        limit = roofline(platform, self.task.spec.sketch(as_given(case), 0).demand, estimate)
-        shapes = ", ".join(f"{name} {each.dtype}{list(each.shape)}" for name, each in case.tensors().items())
-        lines = [f"{shapes}: {estimate.us:,.1f} µs, {limit.share(estimate.us):.0%} of the roofline"]
-        for kernel in estimate.kernels:
-            busy = (f"{unit} {pipe} {share:.0%}" for unit, its in kernel.busy.items() for pipe, share in its.items())
-            lines += [f"  {kernel.name}, {kernel.us:,.1f} µs: {bound_of(kernel, platform)}. Busy: {', '.join(busy)}"]
-            lines += [
-                f"    {f'{each.place.file}:{each.place.line}: ' if each.place else ''}{each.unit} {each.pipe} waits"
-                f" {each.us:,.1f} µs for {each.cause}"
-                for each in kernel.stalls[:6]
-            ]
-        return lines
+        demand = self.task.spec.sketch(as_given(case), 0).demand
+        speed = speed_of(case.name, describe_inputs(case), self.task.platform, demand, estimate)
+        return [f"{speed.inputs}: {summary(speed)}", *speed_lines(speed, lambda at: f"{at.file}:{at.line}", 8)]
