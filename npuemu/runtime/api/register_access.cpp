@@ -132,12 +132,12 @@ Straddle::~Straddle() {
 }
 
 void prime_unaligned(Straddle& straddle, const void* src) {
-    NPUEMU_TIMED(load(straddle.bytes, src, kBlockBytes));
+    NPUEMU_TIMED(load_unaligned(nullptr, src, true));
     straddle.primed[0] = straddle.primed[1] = static_cast<const uint8_t*>(src);
 }
 
 void load_unaligned(const char* call, Register& dst, Straddle* straddle, const void* src, int64_t advance) {
-    NPUEMU_TIMED(load(dst, src, kVectorBytes));
+    NPUEMU_TIMED(load_unaligned(&dst, src, !straddle));
     const Call scope(call);
     const Operand operand = in_ub(src, 1);
     if (straddle) {
@@ -165,7 +165,7 @@ void load_unaligned(const char* call, Register& dst, Straddle* straddle, const v
 
 void store_unaligned(const char* call, void* dst, const Register& src, const void* named, Straddle* straddle,
                      int64_t bytes) {
-    NPUEMU_TIMED(store(dst, std::clamp<int64_t>(bytes, 0, kVectorBytes), {src.maker}));
+    NPUEMU_TIMED(store_unaligned(dst, std::clamp<int64_t>(bytes, 0, kVectorBytes), &src, !straddle));
     has_idle_lanes |= bytes < kVectorBytes;
     const Call scope(call);
     const Operand operand = in_ub(dst, 1);
@@ -195,7 +195,7 @@ void store_unaligned(const char* call, void* dst, const Register& src, const voi
 }
 
 void flush_unaligned(const char* call, Straddle& straddle) {
-    NPUEMU_TIMED(store(straddle.end, 0, {}));
+    NPUEMU_TIMED(store_unaligned(straddle.end, 0, nullptr, true));
     const Call scope(call);
     write_waiting(straddle, straddle.source);
 }

@@ -6,6 +6,7 @@
 #include "timing/figures.h"
 #include "timing/hooks.h"
 #include "timing/pipes.h"
+#include "timing/vector.h"
 
 namespace npuemu::timing {
 namespace {
@@ -121,6 +122,7 @@ void time_scalar(Touch touch, const void* address, int64_t bytes) {
     if (space == Space::Scratch || space == Space::Host) return;
     Core& core = running_core();
     // A vector function's own scalars run in the vector unit.
+    if (is_listing) list_scalar(touch == Touch::Write, address);
     if (!hazards.in_function()) {
         ++totals.steps;
         const auto* data = static_cast<const uint8_t*>(address);

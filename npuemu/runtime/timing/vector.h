@@ -16,6 +16,9 @@ void end_function();
 
 void list_barrier(npuemu::Traffic earlier, npuemu::Traffic later);
 
+// Scalar code inside a function. What it reads may steer a loop, so such a function is never skipped.
+void list_scalar(bool writes, const void* address);
+
 // Spans one operation on registers. Those that it is made of are not listed. Each result gets its `maker` at the end.
 class RegisterStep {
 public:
@@ -42,6 +45,9 @@ public:
 
     void load(Register& dst, const void* src, uint32_t bytes, Register* second = nullptr);
     void load(Mask& dst, const void* src, uint32_t bytes);
+    // One that is `alone` starts or ends its own run. With no register, that is all that it does.
+    void load_unaligned(Register* dst, const void* src, bool alone);
+    void store_unaligned(void* dst, uint32_t bytes, const Register* src, bool alone);
     void load_blocks(Register& dst, const void* src, int32_t stride, const Mask& lanes);
     void store(void* dst, uint32_t bytes, Sources sources);
     void store_lanes(void* dst, const Register& src, uint32_t width, uint32_t kept, const Mask& lanes,

@@ -159,11 +159,12 @@ bool time_lanes(const vec::Sweep& sweep, const Walk& walk, const Vector& dst,
     Stage stage = stage_of(stride_of(&dst, walk, result_bits), works);
     std::transform(sources.begin(), sources.end(), stage.sources,
                    [&](const Vector* each) { return stride_of(each, walk); });
-    stage.by_blocks = !sweep.by_count;
+    // The C API gives its counts through the mask register.
+    stage.by_blocks = !sweep.by_count && (walk.count < 0 || dst.repeat_stride != Vector::kDense);
     // Nothing joins across an element that is read from UB, which the call before may have written.
     const auto is_element = [](const Vector* each) { return each && each->kind == Vector::Kind::Element; };
     if (std::any_of(sources.begin(), sources.end(), is_element)) chain.core = nullptr;
-    charge_stage(stage, walk.repeats, sweep.by_count && !core_state<Fusion>().is_forbidden);
+    charge_stage(stage, walk.repeats, !stage.by_blocks && !core_state<Fusion>().is_forbidden);
     return walk.repeats > 0 && skips(walk, dst, extent_of(stage.dst, walk), sources);
 }
 

@@ -4,12 +4,16 @@
 
 #include "machine/predicate.h"
 #include "machine/register_memory.h"
+#include "timing/pipes.h"
 #include "timing/vector.h"
 #include "timing/vector_calls.h"
 #include "timing/vector_recall.h"
 
 namespace npuemu::timing {
 namespace {
+
+// A function that is run counts towards how much of a launch is followed.
+constexpr uint32_t kInstructionsInStep = 8;
 
 struct Running {
     const Known* recalled = nullptr;
@@ -85,6 +89,7 @@ void end_function() {
         for (const Run run : running.recalled->written) skip_values(own_ub() + run.begin, run.end - run.begin);
         return charge(Pipe::V, running.recalled->cycles);
     }
+    totals.steps += listing.size() / kInstructionsInStep;
     const uint64_t fingerprint = listing.fingerprint();
     double& cycles = cycles_known_as(fingerprint);
     if (cycles == 0) cycles = listing.cycles();
@@ -94,10 +99,16 @@ void end_function() {
 }
 
 void list_barrier(npuemu::Traffic earlier, npuemu::Traffic later) {
-    const auto has = [](Traffic traffic, Traffic kind) { return traffic == kind || traffic == Traffic::Vector; };
-    listing.add_barrier(
-        has(earlier, Traffic::VectorLoads) * kAfterLoads | has(earlier, Traffic::VectorStores) * kAfterStores |
-        has(later, Traffic::VectorLoads) * kBeforeLoads | has(later, Traffic::VectorStores) * kBeforeStores);
+    using Kind = npuemu::Traffic;
+    const auto has = [](Kind given, Kind kind) { return given == kind || given == Kind::Vector; };
+    listing.add_barrier(has(earlier, Kind::VectorLoads) * kAfterLoads |
+                        has(earlier, Kind::VectorStores) * kAfterStores | has(later, Kind::VectorLoads) * kBeforeLoads |
+                        has(later, Kind::VectorStores) * kBeforeStores);
+}
+
+void list_scalar(bool writes, const void* address) {
+    running.is_to_remember = false;
+    list(dense_reach(writes, ub_offset(address), 1), {}, false);
 }
 
 void RegisterStep::result(uint32_t& maker, Value value) {
@@ -172,6 +183,16 @@ void RegisterStep::load(Register& dst, const void* src, uint32_t bytes, Register
 
 void RegisterStep::load(Mask& dst, const void* src, uint32_t bytes) {
     result(dst.maker, list(dense_reach(false, ub_offset(src), bytes), {}, false, reads_nonsense(src, bytes)));
+}
+
+void RegisterStep::load_unaligned(Register* dst, const void* src, bool alone) {
+    if (alone) list(Work{Port::Realign}, {}, false), list(dense_reach(false, ub_offset(src), 1), {}, false);
+    if (dst) load(*dst, src, kVectorBytes);
+}
+
+void RegisterStep::store_unaligned(void* dst, uint32_t bytes, const Register* src, bool alone) {
+    if (src) store(dst, bytes, {src->maker});
+    if (alone) list(Work{Port::Realign}, {}, false), store(dst, 0, {src ? src->maker : 0});
 }
 
 void RegisterStep::load_blocks(Register& dst, const void* src, int32_t stride, const Mask& lanes) {

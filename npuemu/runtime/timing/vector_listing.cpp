@@ -3,7 +3,6 @@
 #include "timing/vector_listing.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace npuemu::timing {
 namespace {
@@ -36,8 +35,9 @@ public:
                                     : instruction.detail << kBankShift | (port == Port::Store ? kStorePort : 0U) |
                                           (port == Port::SoleLoad ? kSoleLoad : 0U);
         const uint32_t own = is_access(port) ? kUbPort : port == Port::Special ? kSpecial : kPlain;
+        const uint32_t flight = is_access(port) ? 0 : latency + figures.write_back;
         for (uint32_t start = ready;; ++start) {
-            reach(start + cycles + latency + figures.register_release);
+            reach(start + cycles + latency + figures.write_back);
             for (int turn = 0; turn < (port == Port::First ? 1 : 2); ++turn) {
                 // The second unit comes first, which leaves the other to what only it can run.
                 const int side = port == Port::First ? 0 : 1 - turn;
@@ -45,7 +45,10 @@ public:
                 const uint32_t result = own == kPlain ? kResult << side : 0;
                 bool is_free = !(cycles_[start].claims & issue) && !(cycles_[start + latency].claims & result);
                 for (uint32_t at = start; is_free && at < start + cycles; ++at) is_free = !(cycles_[at].claims & held);
+                for (uint32_t at = start; is_free && at < start + flight; ++at)
+                    is_free = cycles_[at].flying[side] < figures.in_flight;
                 if (!is_free) continue;
+                for (uint32_t at = start; at < start + flight; ++at) ++cycles_[at].flying[side];
                 for (uint32_t at = start; at < start + cycles; ++at) cycles_[at].claims |= held;
                 cycles_[start].claims |= issue;
                 cycles_[start + latency].claims |= result;
@@ -80,6 +83,7 @@ private:
     struct Cycle {
         uint32_t claims;
         uint16_t dequeued, released;
+        uint8_t flying[2];
     };
 
     void reach(uint32_t at) {
@@ -221,13 +225,17 @@ double Listing::cycles() const {
     }
     uint32_t end = 0, done[2] = {}, allowed[2] = {};  // Of loads, then of stores.
     uint32_t live = 0, most_live = 0;
-    double loop_started = -figures.loop_gap;
+    double loop_started = -figures.loop_gap, realigned = -figures.unaligned_gap;
     for (Value place = 1; place <= size(); ++place) {
         const Instruction& instruction = instructions_[order_[place]];
         const Port port = instruction.port;
         Life& life = lives[order_[place]];
         if (port == Port::Loop) {
             loop_started = std::max<double>(loop_started + figures.loop_gap, schedule.now());
+            continue;
+        }
+        if (port == Port::Realign) {
+            realigned = std::max<double>(realigned + figures.unaligned_gap, schedule.now());
             continue;
         }
         if (port == Port::Barrier) {
@@ -237,10 +245,11 @@ double Listing::cycles() const {
             if (instruction.detail & kBeforeStores) allowed[1] = std::max(allowed[1], after + figures.barrier);
             continue;
         }
-        const bool stores = port == Port::Store, computes = port != Port::Staged && !is_access(port);
+        const bool stores = port == Port::Store, queues = port != Port::Staged && (stores || !is_access(port));
         uint32_t start = schedule.now();
         if (port != Port::Staged) {
-            start = schedule.dispatch(std::max(loop_started, 0.0), computes, instruction.fills_register) + 1;
+            start = schedule.dispatch(std::max({loop_started, realigned, 0.0}), queues, instruction.fills_register) +
+                    figures.entry;
         }
         for (Value source : instruction.sources) {
             if (source) start = std::max(start, lives[source].ready + (stores ? figures.to_store : 0));
@@ -253,7 +262,7 @@ double Listing::cycles() const {
         life.ready = port == Port::Staged ? start : start + latency + instruction.cycles - usual;
         end = std::max(end, life.ready);
         if (is_access(port)) done[stores] = std::max(done[stores], life.ready);
-        if (computes) schedule.dequeue(start);
+        if (queues) schedule.dequeue(start);
         for (Value source : instruction.sources) {
             if (!instructions_[source].fills_register) continue;
             Life& read = lives[source];

@@ -22,6 +22,7 @@ enum class Port : uint8_t {
     SoleLoad,
     Store,
     Barrier,
+    Realign,  // The start or the end of a run of unaligned accesses.
     Loop
 };
 
@@ -108,8 +109,9 @@ private:
 
 // `[timing.vector]` of the profile.
 struct VectorFigures {
-    double launch, loop_gap, spill, sorted_lanes;
-    uint32_t dispatch_width, registers, renamed_registers, queue, register_release, barrier, store, to_store;
+    double launch, loop_gap, unaligned_gap, spill, sorted_lanes;
+    uint32_t dispatch_width, entry, registers, renamed_registers, queue, register_release, in_flight, write_back,
+        barrier, store, to_store;
     uint32_t special_lanes, integer_cycles, strided_cycles, indexed_bytes;
     uint32_t latency[static_cast<int>(Latency::Load) + 1];
 };

@@ -53,9 +53,10 @@ const VectorFigures& vector_figures() {
         const auto whole = [&](const char* name) { return static_cast<uint32_t>(real(name)); };
         // clang-format off
         return VectorFigures{
-            real("launch"), real("loop_gap"), real("spill"), real("sorted_lanes"),
-            whole("dispatch_width"), whole("registers"), whole("renamed_registers"), whole("queue"),
-            whole("register_release"), whole("barrier"), whole("store"), whole("to_store"),
+            real("launch"), real("loop_gap"), real("unaligned_gap"), real("spill"), real("sorted_lanes"),
+            whole("dispatch_width"), whole("entry"), whole("registers"), whole("renamed_registers"), whole("queue"),
+            whole("register_release"), whole("in_flight"), whole("write_back"),
+            whole("barrier"), whole("store"), whole("to_store"),
             whole("special_lanes"), whole("integer_cycles"), whole("strided_cycles"), whole("indexed_bytes"),
             {whole("simple"), whole("add"), whole("multiply"), whole("special"), whole("extreme"), whole("sum"),
              whole("across"), whole("load")}};
