@@ -13,6 +13,7 @@ from portio.errors import Unavailable
 
 # A resource that is in use for this share of the time sets the pace.
 _SATURATED = 0.75
+_NEAR = 0.1
 
 
 class Roofline(BaseModel, frozen=True):
@@ -72,13 +73,17 @@ def launch_us(platform: Platform) -> float:
     return cycles / platform.clock_mhz if isinstance(cycles, int | float) and platform.clock_mhz else 0.0
 
 
+def copies(pipe: str) -> bool:
+    return "MTE" in pipe or "FIX" in pipe
+
+
 def bound_of(kernel: KernelTime, platform: Platform) -> str:
     """In a few words, such as `HBM, at 93% of its rate`."""
     hbm = kernel.hbm_bytes / 1e3 / kernel.us / platform.hbm_gb_per_s if kernel.us and platform.hbm_gb_per_s else 0.0
     shares = {f"{unit} {pipe}": share for unit, pipes in kernel.busy.items() for pipe, share in pipes.items()}
-    pipe, busy = max(shares.items(), key=lambda pair: pair[1], default=("", 0.0))
-    # A pipe that copies is busy while it waits for memory, so it does not outrank the memory.
-    if hbm >= _SATURATED and (hbm >= busy or "MTE" in pipe or "FIX" in pipe.upper()):
+    # A pipe that copies is busy while it waits for memory, so it outranks neither the memory nor a pipe near it.
+    pipe, busy = max(shares.items(), key=lambda pair: pair[1] - _NEAR * copies(pair[0]), default=("", 0.0))
+    if hbm >= _SATURATED and (hbm >= busy or copies(pipe)):
         return f"HBM, at {hbm:.0%} of its rate"
     if launch_us(platform) > kernel.us / 2:
         return "the fixed cost of a launch"

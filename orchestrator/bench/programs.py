@@ -20,7 +20,7 @@ from orchestrator.bench.asking import Plan, Side
 from orchestrator.bench.contender import OUTPUTS, Checked, Examined, Load
 from orchestrator.on_box import as_found_there
 from orchestrator.progress import Progress
-from orchestrator.review.running import Runner, has_cases
+from orchestrator.review.running import Runner
 from portio.errors import Unavailable
 
 # What the emulator checks in some tens of seconds: the bytes that cores move, and the cube's work.
@@ -130,7 +130,7 @@ class Program:
         own = judge_own_check(self._ready.bench, attempt, subject.review.check)
         verdict = merge([attempt.faults, _as_optional(own)])
         self.passed = attempt if own.outcome == verdict.outcome == "passed" else None
-        if has_cases(subject) and verdict.outcome == "passed":
+        if subject.review.reference and not self.side.arguments and verdict.outcome == "passed":
             by_reference = Runner(self.box, self.folder, 1, self.progress).run(subject).verdict
             return merge([attempt.faults, by_reference]), "yes"
         return verdict, "yes" if self.passed else "no"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 
 import jinja2
@@ -11,11 +11,12 @@ import jinja2
 from kb.platform import Platform
 from npubox.speed import Speed, microseconds
 from npuemu.timing.estimate import Estimate, Span
+from npuemu.timing.roofline import copies
 
 _WIDTH, _PLOT_LEFT, _PLOT_RIGHT, _PLOT_TOP, _PLOT_BOTTOM = 880, 70, 860, 44, 330
 _LANES_LEFT, _LANE_HEIGHT = 130, 16
 # More operations than this in a pipe would be too thin to tell apart.
-_MOST_IN_A_LANE = 120
+_MOST_IN_A_LANE = 64
 
 
 def _render(name: str, **values: object) -> str:
@@ -95,20 +96,36 @@ def roofline_picture(speeds: Mapping[str, Speed], platform: Platform) -> str | N
     return _render("roofline.svg.j2", across=across, up=up, titles=titles, title=title, line=line, marks=marks)
 
 
-def _windows(spans: Sequence[Span]) -> Iterator[tuple[float, float]]:
-    """The stretches that the spans cover without a long gap, each cut to what can be read."""
+def _stretches(spans: Sequence[Span], whole: float) -> list[tuple[float, float]]:
+    """The times for which one core's operations were kept. A long launch has none between its start and its middle."""
     work = sorted((span for span in spans if not span.is_wait), key=lambda span: span.start_us)
-    whole = max(span.start_us + span.us for span in work)
-    stretches, end = [[work[0]]], work[0].start_us + work[0].us
-    for span in work[1:]:
-        stretches += [[]] if span.start_us - end > whole / 10 and len(work) > _MOST_IN_A_LANE else []
-        stretches[-1].append(span)
-        end = max(end, span.start_us + span.us)
-    for number, stretch in enumerate(stretches[:2]):
-        lanes = [list(its) for _, its in groupby(sorted(stretch, key=_lane), _lane)]
-        ends = [lane[_MOST_IN_A_LANE].start_us for lane in lanes if len(lane) > _MOST_IN_A_LANE]
-        start = stretch[0].start_us if number else 0.0
-        yield start, min(ends, default=max(span.start_us + span.us for span in stretch))
+    if len(work) <= _MOST_IN_A_LANE:
+        return [(0.0, whole)]
+    stretches = [(0.0, work[0].start_us)]
+    for span in work:
+        start, end = stretches.pop()
+        is_apart = span.start_us - end > whole / 10
+        stretches += [(start, end)] * is_apart
+        stretches.append((span.start_us if is_apart else start, max(end, span.start_us + span.us)))
+    return stretches
+
+
+def _windows(spans: Sequence[Span], whole: float) -> Iterator[tuple[float, float]]:
+    """The times that every core shows, so that none looks idle when it is not. Each is cut to what can be read."""
+    cores = [_stretches([span for span in spans if span.unit == unit], whole) for unit in {span.unit for span in spans}]
+    shared = ((max(start for start, _ in each), min(end for _, end in each)) for each in product(*cores))
+    for start, end in sorted(window for window in shared if window[0] < window[1])[:2]:
+        work = sorted((span for span in spans if not span.is_wait and span.start_us >= start), key=_lane)
+        lanes = (sorted(span.start_us for span in its) for _, its in groupby(work, _lane))
+        yield start, min([end, *(starts[_MOST_IN_A_LANE] for starts in lanes if len(starts) > _MOST_IN_A_LANE)])
+
+
+def _ticks(start: float, end: float) -> list[tuple[float, str]]:
+    power = math.floor(math.log10((end - start) / 4))
+    step = max(each * 10.0**power for each in (1, 2, 5) if each * 10.0**power <= (end - start) / 4 * 1.001)
+    times = (step * number for number in range(math.ceil(start / step), math.floor(end / step) + 1))
+    scale = (_PLOT_RIGHT - _LANES_LEFT) / (end - start)
+    return [(_LANES_LEFT + scale * (us - start), f"{us:,.{max(-power, 0)}f}") for us in times]
 
 
 def _lane(span: Span) -> tuple[str, int, str]:
@@ -122,7 +139,7 @@ def _bars(spans: Sequence[Span], start: float, end: float) -> list[tuple[float, 
         left, right = (
             _LANES_LEFT + scale * (min(max(us, start), end) - start) for us in (span.start_us, span.start_us + span.us)
         )
-        kind = "wait" if span.is_wait else "copy" if "MTE" in span.pipe or "FIX" in span.pipe.upper() else "work"
+        kind = "wait" if span.is_wait else "copy" if copies(span.pipe) else "work"
         if right <= left:
             continue
         if bars and bars[-1][2] == kind and right - bars[-1][0] < 3:
@@ -142,14 +159,10 @@ def timeline_picture(estimate: Estimate, label: str = "") -> str | None:
         return None
     lanes = [(f"{unit} {pipe}", list(its)) for (unit, _, pipe), its in groupby(sorted(spans, key=_lane), _lane)]
     panels, top = [], 52
-    for start, end in (window for window in _windows(spans) if window[1] > window[0]):
+    for start, end in (window for window in _windows(spans, kernel.us) if window[1] > window[0]):
         rows = [(top + _LANE_HEIGHT * at, name, _bars(its, start, end)) for at, (name, its) in enumerate(lanes)]
-        bottom, digits = top + _LANE_HEIGHT * len(lanes), max(1 - math.floor(math.log10((end - start) / 5)), 0)
-        ticks = [
-            (_LANES_LEFT + (_PLOT_RIGHT - _LANES_LEFT) * step / 5, f"{start + (end - start) * step / 5:,.{digits}f}")
-            for step in range(6)
-        ]
-        panels.append({"top": top, "bottom": bottom, "rows": rows, "ticks": ticks})
+        bottom = top + _LANE_HEIGHT * len(lanes)
+        panels.append({"top": top, "bottom": bottom, "rows": rows, "ticks": _ticks(start, end)})
         top = bottom + 40
     title = (
         f"{label}{kernel.name[:60]}: {microseconds(kernel.us)}, modelled. The first core's pipes, in µs from the launch"

@@ -1,8 +1,10 @@
 import pytest
 
 from kb.platform import find_platform
+from npubox.cann import query
 from npubox.remote import connection
 from npuemu.stand_in import write_stand_in
+from tests.npubox.cann.mock_smi import MockSmi
 from tests.npubox.sshd import Relay, Sshd
 from tests.orchestrator.box.lab import Lab
 
@@ -20,3 +22,13 @@ def lab(port, tmp_path, tmp_path_factory, toolchain, monkeypatch):
         made = Lab(port.folder, sshd, relay, tmp_path_factory.getbasetemp() / "lab", config)
         yield made
         made.assert_left_clean()
+
+
+@pytest.fixture
+def card(lab, tmp_path, monkeypatch):
+    """Gives the mock npu-smi. Its `chip` holds what the runtime says."""
+    smi, read_query = MockSmi(tmp_path / "tools"), query.read_query
+    smi.chip = {"runtime": "card"}
+    monkeypatch.setattr(query, "read_query", lambda output: read_query(output).model_copy(update=smi.chip))
+    lab.add_to_path(smi.folder)
+    return smi

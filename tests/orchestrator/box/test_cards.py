@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 from kb.platform import find_platform
-from npubox.cann import query
 from npubox.remote import workshop
 from npubox.remote.facts import Facts
 from npubox.remote.site import platform_of
@@ -24,16 +23,6 @@ from tests.orchestrator.test_tuning import lay_out
 from tests.templates.attention import case, write_cases
 
 pytestmark = pytest.mark.xdist_group("box")
-
-
-@pytest.fixture
-def card(lab, tmp_path, monkeypatch):
-    """Gives the mock npu-smi. Its `chip` holds what the runtime says."""
-    smi, read_query = MockSmi(tmp_path / "tools"), query.read_query
-    smi.chip = {"runtime": "card"}
-    monkeypatch.setattr(query, "read_query", lambda output: read_query(output).model_copy(update=smi.chip))
-    lab.add_to_path(smi.folder)
-    return smi
 
 
 def run_attention(lab):
