@@ -236,9 +236,11 @@ void end_block() {
     give_stores(own);
     if (own.was_cut) skip_stores(own.outcome);
     own.outcome.cycles = own_unit().now() - own.began;
-    charge_block(own.outcome, own.began);
     if (is_dry) remember(*own.sample, own.outcome);
+    // Other cores may run during the charge, and must find this block's sample and its room.
+    const Outcome outcome = std::move(own.outcome);
     launch->spare.push_back(std::move(launch->running[current_core->index]));
+    charge_block(outcome, own.began);
 }
 
 void follow_every_block() {
