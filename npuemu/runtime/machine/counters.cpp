@@ -35,6 +35,7 @@ struct Counter {
     uint64_t retired = 0;
 
     bool has_credit_for(uint32_t core) const {
+        if (credits.empty()) return false;
         const uint64_t turn = receivers.at(core).taken - retired;
         if (turn >= credits.size()) return false;
         if (credits[turn].arrived == sent.size() || timing::weight == 1) return credits[turn].arrived == sent.size();

@@ -70,7 +70,7 @@ void run_core() {
 void start_block(const Team& team) {
     const uint32_t block = active->next_block;
     active->next_block += timing::weight + 0.5;
-    if (timing::is_on) timing::begin_block(team);
+    if (timing::is_on) timing::begin_block(team, block);
     const bool used = std::any_of(team.begin(), team.end(), [](const Core* core) { return core->memories_used; });
     Clock before;
     for (Core* core : team) {
@@ -156,15 +156,18 @@ bool raise_horizon() {
     return slowest;
 }
 
-// Work is seldom shared so that neither the first, the middle nor the last team has the most.
+// Of the teams still at work, seldom has neither the first, the middle nor the last the most left to do.
 void leave_teams_behind() {
-    const size_t teams = active->teams.size();
-    if (teams <= 3) return;
-    active->left_behind.assign(active->waiting.size(), true);
-    for (const size_t team : {size_t{0}, teams / 2, teams - 1}) {
-        for (const Core* core : active->teams[team]) active->left_behind[core->index] = false;
+    std::vector<const Team*> working;
+    for (const Team& team : active->teams) {
+        if (!finished(team)) working.push_back(&team);
     }
-    timing::follow_only(3, teams);
+    if (working.size() <= 3) return;
+    active->left_behind.resize(active->waiting.size());
+    for (size_t index = 1; index + 1 < working.size(); ++index) {
+        for (const Core* core : *working[index]) active->left_behind[core->index] = index != working.size() / 2;
+    }
+    timing::follow_only(3, working.size());
 }
 
 void abandon(Core& core) {

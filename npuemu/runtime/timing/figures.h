@@ -13,7 +13,7 @@ struct CoreFigures {
     // clang-format off
     NPUEMU_FIGURE(spans) NPUEMU_FIGURE(launches) NPUEMU_FIGURE(followed_steps)
     NPUEMU_FIGURE(clock_mhz) NPUEMU_FIGURE(hbm_gb_per_s) NPUEMU_FIGURE(l2_bytes)
-    NPUEMU_FIGURE(launch) NPUEMU_FIGURE(block) NPUEMU_FIGURE(first_visit)
+    NPUEMU_FIGURE(launch) NPUEMU_FIGURE(dispatch) NPUEMU_FIGURE(block) NPUEMU_FIGURE(first_visit)
     NPUEMU_FIGURE(issue) NPUEMU_FIGURE(flag_issue) NPUEMU_FIGURE(queue_call) NPUEMU_FIGURE(queue_depth)
     NPUEMU_FIGURE(flag_latency) NPUEMU_FIGURE(cross_core_latency) NPUEMU_FIGURE(all_cores_latency)
     NPUEMU_FIGURE(scalar_load) NPUEMU_FIGURE(scalar_store) NPUEMU_FIGURE(scalar_cache_bytes)

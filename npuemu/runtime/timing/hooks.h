@@ -11,7 +11,7 @@ namespace npuemu::timing {
 // ---- Launches ----
 
 void begin_launch();
-void begin_block(const Team& team);
+void begin_block(const Team& team, uint32_t block);
 void end_core();
 void end_launch(const Kernel& kernel, Site site, uint32_t blocks);
 

@@ -104,8 +104,8 @@ void begin_launch() {
     for (const Core* core : running_teams().front()) time_of(*core).spans.resize(1);
 }
 
-void begin_block(const Team& team) {
-    double start = 0;
+void begin_block(const Team& team, uint32_t block) {
+    double start = time_of(*team[0]).is_used ? 0 : block * figures.dispatch;
     for (const Core* core : team) {
         if (time_of(*core).is_used) start = std::max(start, time_of(*core).end() + figures.block);
     }
@@ -134,7 +134,7 @@ void follow_only(size_t followed, size_t teams) {
     weight = 1.0 * teams / followed;
     double now = 0;
     for (CoreTime& time : core_times) now = std::max(now, time.scalar());
-    const char* pattern = "after %.0f us, %zu of the %zu blocks that run at once stand for all";
+    const char* pattern = "after %.0f us, %zu of the %zu blocks that are running stand for all";
     if (followed < teams) note_extrapolated(format(pattern, now / figures.clock_mhz, followed, teams).c_str());
 }
 

@@ -3,6 +3,7 @@
 
 #include "machine/cube.h"
 #include "machine/hazards.h"
+#include "npuemu/transfers.h"
 #include "timing/figures.h"
 #include "timing/hooks.h"
 #include "timing/pipes.h"
@@ -92,6 +93,11 @@ void time_move(Pipe pipe, const Footprint& to, const Footprint* from, int64_t by
     const bool pads = bytes < kBlockBytes && axes.count && axes.each[0].src_stride == 0 && to.run_bytes() < kBlockBytes;
     const bool reads = out_of == Space::GM && !pads, writes = into == Space::GM;
     if (reads && !in_results) keep_pace(std::max(time_of(core).scalar(), time_of(core).of(pipe).free));
+    // An atomic copy reads what it changes.
+    if (writes && special_registers<DmaAtomic>().op != DmaAtomic::Op::None) {
+        add_traffic(core, to, false, bytes, all_bytes);
+        time_of(core).traffic.bytes -= to.run_bytes() * to.runs();
+    }
     if (reads || writes) add_traffic(core, writes ? to : *from, writes, bytes, all_bytes);
     if (in_results || into == Space::Scratch) return;
 
