@@ -26,7 +26,7 @@ from opspec.sketch import bytes_of
 from templates import lookup, matmul
 from templates.families import FAMILIES
 
-_TILES_KIB = (4, 8, 16, 32, 64)
+_TILES_KIB, _BYPASS, _ZEROS_KIB, _LEADS = (8, 16, 32, 64), (0, 1), (16, 32, 48), (0, 3)
 
 
 class Copy:
@@ -46,9 +46,9 @@ class Copy:
         return run
 
     def fastest(self, read: int, written: int) -> Estimate:
-        """Of each size of tile, with reads that go through L2 and with reads that go past it."""
         env = timing_environment(self._platform, dry=True)
-        runs = (self.run(read, written, *form, env=env) for form in product(_TILES_KIB, (0, 1)))
+        zeros = (_ZEROS_KIB, _LEADS) if written > read else (_ZEROS_KIB[:1], _LEADS[:1])
+        runs = (self.run(read, written, *form, env=env) for form in product(_TILES_KIB, _BYPASS, *zeros))
         return min(map(read_estimate, runs), key=lambda estimate: estimate.us)
 
 

@@ -11,18 +11,22 @@ from templates.family import Rendered, apply_settings, manifest_of, render_folde
 OP = "embedding_lookup"
 # SIMT takes its data cache out of UB, and a launch fails if less than this is left.
 SIMT_CACHE_BYTES = 32 * 1024
+# Narrow rows take two tiles of twice the size.
+NARROW_TILES = 4
 
 
 class Parameters(BaseModel, frozen=True):
-    tile_bytes: int = Field(32768, ge=1024, multiple_of=256, description="bytes of output in a tile")
-    ring_depth: int = Field(4, ge=2, le=16, description="tiles in flight")
+    tile_bytes: int = Field(16384, ge=1024, multiple_of=256, description="bytes of output in a tile of wide rows")
+    ring_depth: int = Field(10, ge=2, le=16, description="tiles of wide rows in flight")
     # A tile never has more rows than this, and one copy moves at most 4,095.
     id_batch: int = Field(2048, ge=8, le=4088, multiple_of=8, description="ids that a core fetches at once")
     narrow_bytes: int = Field(512, ge=0, le=1024, description="rows of fewer bytes are gathered by SIMT threads")
+    cached_mib: int = Field(64, ge=0, le=1 << 28, description="a table of up to so many MiB is always read through L2")
 
     def needs(self) -> dict[str, int]:
         """Bytes of each memory. The bundle's tiling header asserts the same limit when it is compiled."""
-        return {"ub": self.ring_depth * self.tile_bytes + 2 * self.id_batch * 8 + SIMT_CACHE_BYTES}
+        tiles = max(self.ring_depth + 1, NARROW_TILES)  # Wide rows have a tile of zeros beside their ring.
+        return {"ub": tiles * self.tile_bytes + 2 * self.id_batch * 8 + SIMT_CACHE_BYTES}
 
 
 class Lookup:

@@ -7,12 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.roofline import Copy, streamed_bytes
 from gates.precision import PrecisionGate
 from kb.platform import find_platform
 from kernelsrc.bundle import write_bundle
 from kernelsrc.findings import Verdict
 from npubox.emulator import EmulatorBox
 from npuemu.emulate import Emulation, emulate
+from npuemu.timing.running import read_estimate, timing_environment
 from opspec.call import Call, TensorSpec
 from opspec.cases import AttributeInput, Case, TensorInput
 from opspec.lookup.contract import DTYPES, ID_DTYPES
@@ -28,7 +30,7 @@ TASK = Task(op=OP, platform=A5)
 PASSED = Verdict(evidence="emulated")
 CORE, VECTOR = (f"op_kernel/arch35/{OP}_{part}.h" for part in ("core", "vector"))
 # Small cases wrap every ring of this one many times.
-CRAMPED = {"tile_bytes": "1024", "ring_depth": "2", "id_batch": "8", "narrow_bytes": "100"}
+CRAMPED = {"tile_bytes": "1024", "ring_depth": "2", "id_batch": "8", "narrow_bytes": "100", "cached_mib": "0"}
 
 
 class Built:
@@ -110,6 +112,37 @@ def test_a_miss_reads_no_weight(usual, width):
     call = lookup((128,), width, span=(-9, 9))
     beyond_ids = usual.exact_run(call).work.gm_read_bytes - call.arguments["input_ids"].nbytes
     assert 0 <= beyond_ids < call.arguments["weight"][0].nbytes
+
+
+def modelled(built, case):
+    return built.box.estimate(built.build, TASK.spec, case, built.folder)
+
+
+def test_a_shards_lookup_takes_about_as_long_as_a_copy_of_its_bytes(usual, toolchain, tmp_path):
+    case = TASK.spec.timed_cases()[0]
+    copy = Copy(toolchain, A5, tmp_path)
+    for sizes in ((1_000_000, 1_000_000), (200_000, 1_500_064), (7_000_000, 992)):
+        (work,) = copy.run(*sizes, 4, 1, 16, 3, "check", env={}).all("work")
+        assert (work["gm_read_bytes"], work["gm_written_bytes"]) == sizes
+    sizes = streamed_bytes(OP, TASK.spec.sketch(case, 0).call)
+    copied = read_estimate(copy.run(*sizes, 32, 1, 32, 3, env=timing_environment(A5, dry=True)))
+    assert 0.95 * copied.us < modelled(usual, case).us < 1.05 * copied.us
+
+
+def test_a_large_table_is_read_past_l2_unless_its_ids_repeat(usual):
+    def hbm_rows(span):
+        inputs = {
+            "input_ids": TensorInput(dtype="int64", shape=(8192,), range=span),
+            "weight": TensorInput(dtype="bfloat16", shape=(65536, 1024)),
+            "vocab_start_index": AttributeInput(value=0),
+            "vocab_end_index": AttributeInput(value=65536),
+        }
+        (kernel,) = modelled(usual, Case(name="own", inputs=inputs)).kernels
+        return kernel.hbm_bytes / 2048
+
+    # About 7,700 of the first ids differ.
+    assert hbm_rows((0, 65535)) > 8100
+    assert hbm_rows((0, 199)) < 1500
 
 
 def test_one_wide_row_keeps_every_core_busy(usual):
@@ -199,7 +232,7 @@ def test_a_users_reference_must_give_the_same_values(usual, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"ring_depth": "6"}, "needs 262,144 bytes of UB, which holds 253,952"),
+        ({"ring_depth": "11"}, "needs 262,144 bytes of UB, which holds 253,952"),
         ({"ring_depth": "1"}, "greater than or equal to 2"),
         ({"tile_bytes": "1100"}, "multiple of 256"),
         ({"id_batch": "4096"}, "less than or equal to 4088"),
