@@ -141,12 +141,23 @@ class EmulatorBox:
 
     @contextmanager
     def ready_program(
-        self, bundle: Bundle, before: str | None, program: str | None, arguments: tuple[str, ...] = ()
+        self,
+        bundle: Bundle,
+        before: str | None,
+        program: str | None,
+        arguments: tuple[str, ...] = (),
+        *,
+        in_place: bool = False,
     ) -> Iterator[ReadyProgram]:
-        """Raises BuildFailed."""
+        """`in_place` builds from the user's own folder, and outside the sandbox. Raises BuildFailed."""
         with tempfile.TemporaryDirectory(dir=self._toolchain.home, ignore_cleanup_errors=True) as project:
             self._tell("building the program, and making its data")
-            yield get_ready(bundle, self.workshop(bundle, Path(project)), self._seconds, program, before, arguments)
+            if in_place:
+                tree = Tree(bundle.root, (self._toolchain.home,))
+                (builder := Builder(self._toolchain, self._platform, tree, Path(project) / _BUILD)).folder.mkdir()
+            else:
+                builder = self.workshop(bundle, Path(project))
+            yield get_ready(bundle, builder, self._seconds, program, before, arguments)
 
     @contextmanager
     def program_runs(

@@ -1,5 +1,6 @@
 """Times a program that has its own `main`. A launch that it repeats, to warm up or to take a mean, counts once."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from npubox.harness.program_build import Programs, build_programs
 from npubox.harness.program_run import Attempt, Bench
 from npubox.harness.program_steps import steps_of
 from npuemu.build import Builder, BuildFailed
+from npuemu.emulate import PROJECT_FILE
 from npuemu.timing.estimate import Estimate
 from npuemu.timing.running import read_estimate, timing_environment
 from portio.errors import InputError
@@ -105,9 +107,11 @@ def get_ready(
         raise InputError(
             f"builds several programs. Name one with --program: {names}", bundle.root / bundle.layout.folder
         )
-    bench = Bench.set_up(
-        builder, builder.tree.root / bundle.layout.folder, programs.paths[0], programs.variables, seconds
-    )
+    path, project = programs.paths[0], builder.tree.root / bundle.layout.folder
+    # CMake's build folder mirrors the source. In a project of many programs, each has its scripts in its own folder.
+    own = project / os.path.relpath(path.parent, builder.folder)
+    is_apart = not bundle.layout.kernels and path.is_relative_to(builder.folder) and (own / PROJECT_FILE).is_file()
+    bench = Bench.set_up(builder, own if is_apart else project, path, programs.variables, seconds)
     if gap := bench.make_data(before):
         raise BuildFailed(Verdict(not_checked=(gap,)), "")
-    return ReadyProgram(bundle, programs, programs.paths[0], replace(bench, arguments=arguments))
+    return ReadyProgram(bundle, programs, path, replace(bench, arguments=arguments))

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from kb.platform import Platform
 from kernelsrc.ported import read_ported
 from opspec.operators import built_in
+from orchestrator.bench.project import ProjectSubject, project_around
 from orchestrator.options import read_defines
 from orchestrator.review.asking import ask
 from orchestrator.review.reviewing import those_meant
@@ -47,6 +48,7 @@ class Options:
     reference: Path | None = None
     cases: Path | None = None
     program: str | None = None
+    kernel: str | None = None
     soc: str | None = None
     before: str | None = None
     check: str | None = None
@@ -61,11 +63,10 @@ class Options:
             raise InputError(f"{flag} {text!r}: {str(error).lower()}") from error
         end = words.index("--") if "--" in words else len(words)
         parser = _OneSide(prog=flag, add_help=False, allow_abbrev=False)
-        for name in ("--op", "--soc", "--before", "--check"):
+        for name in ("--op", "--program", "--kernel", "--soc", "--before", "--check"):
             parser.add_argument(name)
         for name in ("--reference", "--cases"):
             parser.add_argument(name, type=Path)
-        parser.add_argument("--program", "--kernel")
         parser.add_argument("--include", "-I", type=Path, action="append", default=self.include)
         parser.add_argument("-D", dest="defines", action="append", default=self.defines)
         given = {name: value for name, value in vars(parser.parse_args(words[:end])).items() if value is not None}
@@ -100,14 +101,25 @@ def _find(path: Path, options: Options, flags: dict[str, object]) -> tuple[Subje
     review, settings = ask(
         path / record.operator if record else path,
         flags | {"soc": options.soc},
-        **{"op": options.op, "reference": options.reference, "cases": options.cases, "kernel": options.program},
+        **{
+            "op": options.op,
+            "reference": options.reference,
+            "cases": options.cases,
+        },
+        kernel=options.program or options.kernel,
         **{"include": options.include, "before": options.before, "check": options.check, "seed": SEED, "edges": False},
         defines=(record.defines if record else {}) | read_defines(options.defines),
     )
-    subjects = those_meant(review, find_subjects(review))
+    top = project_around(review.path)
+    subjects = [] if top and options.program else find_subjects(review)
+    if top and not subjects:
+        return ProjectSubject.at(top, review), settings
+    subjects = those_meant(review, subjects)
     if len(subjects) > 1:
         names = ", ".join(each.folder.name for each in subjects[:8])
-        raise InputError(f"holds {len(subjects)} operators. Name the folder of one: {names}", path)
+        raise InputError(
+            f"holds {len(subjects)} operators. Name a CMake target with --program, or the folder of one: {names}", path
+        )
     if not subjects:
         raise InputError("holds no AscendC kernel", path)
     return subjects[0], settings

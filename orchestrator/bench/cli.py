@@ -29,9 +29,8 @@ def bench(
             "--case", metavar="NAME", help="Only the cases, or the operator's timed cases, with this in their name."
         ),
     ] = None,
-    program: Annotated[
-        str | None, Option("--program", "--kernel", metavar="NAME", help="Which program or entry point, of several.")
-    ] = None,
+    program: Annotated[str | None, Option(metavar="NAME", help="Which of a project's programs to build.")] = None,
+    kernel: Annotated[str | None, Option(metavar="NAME", help="Which of a tree's entry points to call.")] = None,
     include: Include = None,
     defines: Defines = None,
     before: Before = None,
@@ -71,7 +70,7 @@ def bench(
     if only_b and len(paths) == 1:
         raise InputError("--b is for a second path, and there is none")
     check_destinations(trace, out)
-    shared = Options(op, reference, cases, program, soc, before, check, include or [], defines or [], arguments)
+    shared = Options(op, reference, cases, program, kernel, soc, before, check, include or [], defines or [], arguments)
     own = [shared.with_own(flag, text) for flag, text in (("--a", only_a), ("--b", only_b))]
     sides, settings = ask_sides(list(zip(map(Path, paths), own, strict=False)), target=target, box=box, timeout=timeout)
     plan = Plan(tuple(chosen or ()), pairs, launches, count_repeats, full_check, spans=bool(trace or out))

@@ -18,6 +18,7 @@ from npubox.remote.box import RemoteBox
 from npuemu.emulate import failure_of
 from orchestrator.bench.asking import Plan, Side
 from orchestrator.bench.contender import OUTPUTS, Checked, Examined, Load
+from orchestrator.bench.project import ProjectSubject
 from orchestrator.on_box import as_found_there
 from orchestrator.progress import Progress
 from orchestrator.review.running import Runner
@@ -61,7 +62,11 @@ class Program:
     def _ready(self) -> ReadyProgram:
         subject = self.side.subject
         name, before = subject.review.kernel or subject.config.entry, subject.review.before
-        ready = self.stack.enter_context(self.box.ready_program(subject.bundle, before, name, self.side.arguments))
+        ready = self.stack.enter_context(
+            self.box.ready_program(
+                subject.bundle, before, name, self.side.arguments, in_place=isinstance(subject, ProjectSubject)
+            )
+        )
         return replace(ready, counts_repeats=self.plan.counts_repeats)
 
     def examine(self, *, needs_model: bool) -> Examined:
