@@ -1,4 +1,4 @@
-"""The gated delta rule as MIX kernels: chunks prepared in parallel, a scan of the states, and the gradients."""
+"""The gated delta rule as MIX kernels: one that prepares chunks and scans the states, and three for the gradients."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,29 +17,28 @@ _STAGED_SQUARE, _RECORD = 4 * 65 * 32, 2 * _SQUARE + 3 * _ROWS
 
 
 class ForwardParameters(BaseModel, frozen=True):
-    # A chain has two flags, which stop at id 10.
-    chains: int = Field(2, ge=1, le=5, description="scans that a core takes turns on")
-    fetch_depth: int = Field(4, ge=1, description="chunks whose operands a scan may hold in L1")
+    chains: int = Field(2, ge=1, le=2, description="scans that a core takes turns on")
+    fetch_depth: int = Field(3, ge=1, description="chunks whose operands a scan may hold in L1")
 
     def needs(self) -> dict[str, int]:
         """Bytes of each memory that depend on the parameters. The buffers header asserts the same limits."""
-        return self._scan_needs(parts=1, fetched=_RECORD + _ROWS)
-
-    def _scan_needs(self, parts: int, fetched: int) -> dict[str, int]:
-        return {
-            "l1": self.chains * parts * (_ROWS + _SQUARE) + self.fetch_depth * (fetched + _SQUARE),
-            "ub": self.chains * (3 * _ROWS + parts * _STAGED_SQUARE + _SQUARE // 2 + 72 * 4) + _ROWS,
-        }
+        return {"l1": 4 * _RECORD + 2 * (3 * _ROWS + _SQUARE) + self.fetch_depth * 2 * _ROWS}
 
 
 class BackwardParameters(ForwardParameters, frozen=True):
+    # A chain has two flags, which stop at id 10.
+    chains: int = Field(2, ge=1, le=5, description="scans that a core takes turns on")
     fetch_depth: int = Field(2, ge=1, description="chunks whose operands a scan may hold in L1")
     ring_depth: int = Field(3, ge=2, description="cube results that may wait in UB for the gradient kernel")
 
     def needs(self) -> dict[str, int]:
-        scan = self._scan_needs(parts=2, fetched=2 * _RECORD)
+        """The forward kernel fits wherever the scan does."""
+        scan = self.chains * (3 * _ROWS + 2 * _STAGED_SQUARE + 72 * 4)
         gradient = 20 * _VECTOR + (6 + 2 * self.ring_depth) * _ROWS + 6 * _STAGED_SQUARE
-        return {"l1": scan["l1"] + 3 * _SQUARE, "ub": max(scan["ub"], gradient)}
+        return {
+            "l1": 3 * _SQUARE + self.chains * 2 * (_ROWS + _SQUARE) + self.fetch_depth * (2 * _RECORD + _SQUARE),
+            "ub": max(scan, gradient),
+        }
 
 
 class _DeltaRule:
@@ -72,7 +71,7 @@ class _DeltaRule:
 class DeltaRuleForward(_DeltaRule):
     op = FORWARD
     parameters: type[BaseModel] = ForwardParameters
-    _left_out = (BACKWARD, "_gradient_")
+    _left_out = (BACKWARD, "_places", "_prepare_", "_scan_", "_gradient_")
 
 
 class DeltaRuleBackward(_DeltaRule):

@@ -1,9 +1,9 @@
-// Two shortcuts that look right on mild data, to be planted in the delta rule's prepare kernel.
+// Two shortcuts that look right on mild data, to be planted in the delta rule's forward kernel.
 #pragma once
 
-#include "delta_rule_inputs.h"
+#include "delta_rule_solve.h"
 
-namespace gdr::prepare {
+namespace gdr {
 
 template <typename T>
 __simd_callee__ inline void RoundTo(Floats& values, Mask& mask) {
@@ -82,8 +82,27 @@ __simd_vf__ inline void MultiplyLower(__ubuf__ float* product, __ubuf__ float* l
     }
 }
 
-// Takes the identity to (I + M)(I + M^2) ... (I + M^32), where M is -L.
-__aicore__ inline void NeumannProduct(__ubuf__ float* inverse, __ubuf__ float* power, __ubuf__ float* spare) {
+// destination = kept source + diagonal I.
+__simd_vf__ inline void AddDiagonal(__ubuf__ float* destination, __ubuf__ float* source, float kept, float diagonal) {
+    using namespace AscendC;
+    Mask all = Reg::CreateMask<float>();
+    Indices lane;
+    Floats row, unit;
+    Reg::Arange(lane, 0);
+    for (uint16_t i = 0; i < CHUNK; ++i) {
+        Reg::LoadAlign(row, source + i * CHUNK);
+        Reg::Muls(row, row, kept, all);
+        UnitRow(unit, i, lane, all);
+        Reg::Axpy(row, unit, diagonal, all);
+        Reg::StoreAlign(destination + i * CHUNK, row, all);
+    }
+}
+
+// Replaces M, which is -L, with (I + M)(I + M^2) ... (I + M^32). `spare` has room for two squares.
+__aicore__ inline void NeumannProduct(__ubuf__ float* matrix, __ubuf__ float* spare) {
+    __ubuf__ float* inverse = spare + CHUNK * CHUNK;
+    __ubuf__ float* power = matrix;
+    asc_vf_call<AddDiagonal>(inverse, matrix, 0.0F, 1.0F);
     for (uint32_t exponent = 1; exponent < CHUNK; exponent *= 2) {
         asc_vf_call<MultiplyLower>(inverse, inverse, power, 1.0F);
         asc_vf_call<MultiplyLower>(spare, power, power, 0.0F);
@@ -91,6 +110,7 @@ __aicore__ inline void NeumannProduct(__ubuf__ float* inverse, __ubuf__ float* p
         power = spare;
         spare = used;
     }
+    asc_vf_call<AddDiagonal>(matrix, inverse, 1.0F, 0.0F);
 }
 
-}  // namespace gdr::prepare
+}  // namespace gdr

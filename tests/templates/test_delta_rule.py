@@ -79,6 +79,14 @@ def test_every_ring_and_chain_is_used_again(built):
     assert built.misses(built.call([65, 0, 3, 9], heads=(33, 33), packed=True, draw_gates="weak")) == []
 
 
+def test_slices_that_share_a_core_pass_from_sequence_to_sequence(bundles):
+    """A core's second sequence starts within a round or between two, and some come after an empty one."""
+    built = bundles["forward"]
+    lengths = [330, 70, 0, *[1] * 29, 65, 130, 9, 0]
+    call = built.call(lengths, sizes=(64, 128), packed=True, draw_gates="weak", use_qk_l2norm_in_kernel=True)
+    assert built.misses(call) == []
+
+
 @pytest.mark.parametrize(
     "hard",
     [
@@ -132,7 +140,7 @@ def test_wrong_offsets_stay_inside_the_tensors(built):
 def test_the_cube_does_the_recurrences_products(built):
     tokens, heads, size = 128, 2, 128
     work = built.run(built.call([tokens], heads=(1, heads), sizes=(size, size))).work
-    products, launches = (3, 2) if built.task.op == FORWARD.op else (8, 3)
+    products, launches = (3, 1) if built.task.op == FORWARD.op else (8, 3)
     assert work.cube_macs >= products * tokens * heads * size * size
     assert work.launches == launches
 
@@ -207,10 +215,11 @@ def test_the_forward_bundle_holds_nothing_of_the_backward_pass():
 @pytest.mark.parametrize(
     ("family", "parameters", "says"),
     [
-        (FORWARD, {"chains": "4"}, "bytes of UB"),
-        (FORWARD, {"fetch_depth": "6"}, "bytes of L1"),
+        (FORWARD, {"chains": "3"}, "less than or equal to 2"),
+        (FORWARD, {"fetch_depth": "5"}, "bytes of L1"),
         (FORWARD, {"chains": "0"}, "greater than or equal to 1"),
         (FORWARD, {"ring_depth": "2"}, "ring_depth"),
+        (BACKWARD, {"chains": "4"}, "bytes of"),
         (BACKWARD, {"fetch_depth": "3"}, "bytes of L1"),
         (BACKWARD, {"ring_depth": "4"}, "bytes of UB"),
         (BACKWARD, {"ring_depth": "1"}, "greater than or equal to 2"),
@@ -230,7 +239,7 @@ def test_parameters_that_do_not_fit_are_refused(family, parameters, says):
 )
 def test_the_parameter_model_agrees_with_the_headers_assertions(family, chains, fetch_depth, ring_depth):
     """The header's constants are plain arithmetic, which Python can follow with the drawn parameters put in."""
-    drawn = {"chains": chains, "fetch_depth": fetch_depth} | ({"ring_depth": ring_depth} if family is BACKWARD else {})
+    drawn = {"fetch_depth": fetch_depth} | ({"chains": chains, "ring_depth": ring_depth} if family is BACKWARD else {})
     files = family.render(A5, {}).files
     text = files["op_kernel/arch35/delta_rule_tiling.h"] + files["op_kernel/arch35/delta_rule_buffers.h"]
     known, fits = {"BLOCK_BYTES": 32, "FRACTAL": 16}, True

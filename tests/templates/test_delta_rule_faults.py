@@ -7,20 +7,17 @@ import pytest
 from templates.delta_rule import DeltaRuleForward
 from tests.templates.delta_rule import Built
 
-VECTOR = "op_kernel/arch35/delta_rule_prepare_vector.h"
+VECTOR = "op_kernel/arch35/delta_rule_forward_vector.h"
 SHORTCUTS = Path(__file__).with_name("delta_rule_shortcuts.h")
-INCLUDE = (VECTOR, '"delta_rule_inputs.h"', f'"{SHORTCUTS.name}"')
-WEIGH = "asc_vf_call<WeighGrams>("
-FOLD = [(VECTOR, WEIGH, f"FoldDecays(grams, inputs_.Q(), inputs_.K(), tiling_.keySize); {WEIGH}")]
-# Substitution on a spare matrix of zeros leaves the identity.
-SPARE = "Square(UB_FACTORS + 2 * VECTOR_BYTES)"
+INCLUDE = (VECTOR, '"delta_rule_solve.h"', f'"{SHORTCUTS.name}"')
+WEIGH, SEND = "asc_vf_call<WeighGrams<", "SendSquare(index, RECORD_SCORES);"
+FOLD = [
+    (VECTOR, "tiling_.normalise != 0", "true"),
+    (VECTOR, WEIGH, f"FoldDecays(grams, inputs_.Q(), inputs_.K(), tiling_.keySize); {WEIGH}"),
+]
 NEUMANN = [
-    (VECTOR, WEIGH, f"SetFloats({SPARE}, 0.0F, CHUNK * CHUNK); {WEIGH}"),
-    (
-        VECTOR,
-        "Square(UB_LOWER), first);\n        }",
-        f"{SPARE}, first);\n}}\nNeumannProduct(Square(UB_INVERSE), Square(UB_LOWER), {SPARE});",
-    ),
+    (VECTOR, SEND, f"{SEND} NeumannProduct(Lower(), grams);"),
+    (VECTOR, "Invert<T, false>>(Address(Square()), Lower()", "StageMatrix<T, false>>(Address(Square()), Lower(), 64"),
 ]
 
 
