@@ -22,10 +22,11 @@ _PATIENCE_SECONDS = 30.0
 
 @dataclass(frozen=True)
 class TimedRun:
-    """With `counts_repeats`, every launch is taken for a part of the work."""
+    """With `counts_repeats`, every launch is taken for a part of the work. `like` is a longer run of the program."""
 
     attempt: Attempt
     counts_repeats: bool = False
+    like: "TimedRun | None" = None
 
     @cached_property
     def every(self) -> Estimate:
@@ -34,13 +35,15 @@ class TimedRun:
     @cached_property
     def firsts(self) -> list[int]:
         """For each launch, the first that has the same kernel, arguments and traffic."""
+        if self.like:
+            return self.like.firsts[: len(self.every.kernels)]
         steps = [step for step in steps_of(self.attempt.run) if step.does == "launch"]
         first: dict[object, int] = {}
         keys = [(each.name, each.blocks, each.gm_bytes) for each in self.every.kernels]
         found = [
             first.setdefault((key, step.arguments), at) for at, (key, step) in enumerate(zip(keys, steps, strict=False))
         ]
-        # A run that is cut short may not have recorded the arguments of its last launch.
+        # A run that is killed may not have recorded the arguments of its last launch.
         found += [keys.index(key) for key in keys[len(found) :]]
         return list(range(len(found))) if self.counts_repeats else found
 
@@ -82,12 +85,13 @@ class ReadyProgram:
         bench = replace(self.bench, seconds=min(seconds or self.bench.seconds, self.bench.seconds))
         return TimedRun(bench.attempt(spoiled=False, **variables), self.counts_repeats)
 
+    def again(self, run: TimedRun, *, dry: bool, spans: bool = False) -> TimedRun:
+        """Only as far as the last launch that counts."""
+        return replace(self.timed(dry=dry, spans=spans, launches=max(run.firsts) + 1), like=run)
+
     def with_spans(self, run: TimedRun, *, dry: bool) -> Estimate:
-        """The launches that count, again. Spans of all their repeats would be too many."""
-        kernels = self.timed(dry=dry, spans=True, launches=max(run.firsts) + 1).every.kernels
-        if len(kernels) <= max(run.firsts):
-            return run.counted
-        return run.every.model_copy(update={"kernels": tuple(kernels[at] for at in dict.fromkeys(run.firsts))})
+        spanned = self.again(run, dry=dry, spans=True).counted
+        return spanned if len(spanned.kernels) == len(run.counted.kernels) else run.counted
 
     def dry_run(self, launches: int | None = None) -> TimedRun:
         run = self.timed(dry=True, launches=launches, seconds=_PATIENCE_SECONDS)

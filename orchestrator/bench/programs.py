@@ -119,7 +119,7 @@ class Program:
                 "no",
             )
         self.progress.tell("checking the program's first launches")
-        first = self._ready.timed(dry=False, launches=max(dry.firsts) + 1)
+        first = self._ready.again(dry, dry=False)
         gap = optional(
             {OUTPUTS: "races and bounds were checked in its first launches, and not the results. Give --full-check"}
         )

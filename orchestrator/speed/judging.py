@@ -34,12 +34,13 @@ _LEAST_BYTES, _LEAST_MACS = 1 << 19, 1 << 26
 # Unless a floor asks for it, an estimate is not waited for longer than this.
 _PATIENCE_SECONDS = 20.0
 _MOST_COMPARED = 8
+_ADDED = ("added/", "final/")
 _TOO_SMALL = "no case is known to be large enough to time. `port bench` times any, and --min-roofline has one judged"
 
 
 def _is_large(parts: Sequence[Judged]) -> bool:
     """By what the runs so far have shown, so that finding it out costs nothing."""
-    works = [trace.work for part in parts for trace in part.traces.values()]
+    works = [trace.work for part in parts for name, trace in part.traces.items() if not name.startswith(_ADDED)]
     return any(row.stands_for for part in parts for row in part.cases) or any(
         work.gm_read_bytes + work.gm_written_bytes >= _LEAST_BYTES or work.cube_macs >= _LEAST_MACS for work in works
     )

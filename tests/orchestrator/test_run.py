@@ -24,11 +24,12 @@ def test_the_headline_command(port):
     assert result["gates"] == dict.fromkeys(
         (
             *("PRECISION", "ARCHITECTURAL_HACK", "DELEGATION", "ARCH35_WRAP_CHEAT", "NONDETERMINISM", "INPUT_MUTATION"),
-            *("UNSUPPORTED_ON_TARGET", "BUILD", "memory and synchronisation"),
+            *("UNSUPPORTED_ON_TARGET", "BUILD", "memory and synchronisation", "PERFORMANCE"),
         ),
         "passed",
     )
     assert {"device build", "device run", "torch_npu binding"} <= {gap["check"] for gap in result["not_checked"]}
+    assert result["speed"]["basis"] == "modelled" and 0.6 < result["speed"]["share"] < 1
     bundle = load_bundle(Path(result["bundle"]))
     assert bundle.root.is_relative_to(os.environ["PORT_HOME"]) and bundle.sha256 == result["source_sha256"]
 

@@ -31,6 +31,7 @@ private:
         step_.emplace("step").text("does", "launch").text("kernel", kernel.name);
         step_->json("arguments", "[" + std::exchange(arguments_, "") + "]");
         is_launch_ = true;
+        if (!checks_are_on()) finish_step();  // No access will be shown, and a timed run may end with this launch.
     }
 
     void on_access(const Access& access) override {
@@ -100,7 +101,8 @@ private:
 };
 
 Survey* const survey = setting ? new Survey : nullptr;
-const auto enrolment = survey ? std::make_optional<Enrolment>(survey) : std::nullopt;
+// A dry run has no checks, and its uploads are wanted all the same.
+const auto enrolment = survey ? std::make_optional<Enrolment>(survey, !checks_are_on()) : std::nullopt;
 
 }  // namespace
 

@@ -55,20 +55,21 @@ def test_more_cores_are_faster_and_the_files_show_where_the_time_goes(port, benc
 
 
 def test_repeats_count_once_and_launches_on_other_data_each_count(bench):
-    result = bench(f"{FLOATS} 8 1", f"{FLOATS} 8 4").json
+    result = bench(f"{FLOATS} 8 1", f"{FLOATS} 8 4", "--launches", "7").json
     assert result["a_us"] == result["b_us"] and len(result["cases"][0]["b"]["kernels"]) == 2
     assert result["difference"]["faster"] is None and result["difference"]["conclusion"].startswith(
         "no clear difference"
     )
-    assert result["b"]["notes"] == ["6 of its 8 launches repeat an earlier one, and are not counted"]
+    assert result["b"]["notes"][0] == "5 of its 7 launches repeat an earlier one, and are not counted"
+    assert result["b"]["outputs_checked"] == "no" and "ended after 7 launches" in result["b"]["notes"][1]
 
 
 def test_programs_of_different_sizes_get_no_verdict_on_speed(bench):
-    result = bench("16384", "65536").json
+    result = bench("16384", "65536", "--launches", "2").json
     assert result["b_us"] > 2 * result["a_us"] and result["difference"]["faster"] is None
-    assert [each["severity"] for each in result["findings"] if "65,536 and 262,144 bytes" in each["message"]] == [
-        "warning"
-    ]
+    assert [
+        each["severity"] for each in result["findings"] if "are given 65,536 and 262,144 bytes" in each["message"]
+    ] == ["warning"]
 
 
 def test_a_wrong_or_racing_side_is_blocked_and_gets_no_time(bench):
