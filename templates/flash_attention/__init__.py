@@ -19,6 +19,9 @@ class Parameters(BaseModel, frozen=True):
     key_tile: int = Field(128, ge=16, multiple_of=16, description="keys in a step")
     # Each step in flight has a flag, after the four for scores and partial results. Flags stop at id 10.
     ring_depth: int = Field(4, ge=2, le=7, description="steps in flight between the two products")
+    fetch_depth: int = Field(5, ge=2, le=8, description="steps whose keys and values L1 holds")
+    key_rotation: int = Field(4, ge=1, le=32, description="key tiles that neighbouring cores take in rotated order")
+    key_heads_dealt: int = Field(16, ge=1, le=64, description="key heads whose causal tasks are dealt together")
 
     def needs(self) -> dict[str, int]:
         """Bytes of each memory. The bundle's buffers header asserts the same limits when it is compiled."""
@@ -26,6 +29,8 @@ class Parameters(BaseModel, frozen=True):
         short_queries, short_keys = max(queries // 64 * 32, 32), max(keys // 32 * 16, 16)
         query_elements = max(queries * FULL_TILE_HEAD, short_queries * MAX_HEAD_SIZE)
         key_elements = max(keys * FULL_TILE_HEAD, short_keys * MAX_HEAD_SIZE)
+        value_slots = max(depth, self.fetch_depth)
+        key_slots = 2 + value_slots - depth
         rows = queries // 2
         # A row each of pse, mask and drop bits.
         beside_scores = (short_keys * 2 + 32) + (-(-short_keys // 32) * 32 + 32) + 32
@@ -33,9 +38,10 @@ class Parameters(BaseModel, frozen=True):
             "l0a": 2 * 2 * max(key_elements, keys * queries),
             "l0b": 2 * 2 * max(query_elements, key_elements),
             "l0c": 4 * 4 * max(queries * keys, query_elements),
-            "l1": 2 * (2 * (query_elements + key_elements) + depth * (key_elements + keys * queries)),
+            "l1": 2 * (2 * query_elements + (key_slots + value_slots) * key_elements + depth * keys * queries),
             "ub": 2 * max(keys * LANES * 4, short_keys * LANES * 4 + rows * beside_scores)
             + 3 * query_elements // 2 * 4
+            + LANES * 4
             + 2 * (keys + 1) * LANES * 2
             + (depth + 1) * 4 * LANES * 4
             + 2 * (query_elements + rows * 2 * 32),

@@ -86,6 +86,21 @@ def test_few_queries_share_their_keys_and_only_totals_cross_global_memory(bench)
     assert work.gm_read_bytes == results + (parts * 8 + 2 * 8192) * 128 * 2
 
 
+@pytest.mark.parametrize(
+    ("layout", "mode", "extras"),
+    [("BNSD", 3, ()), ("SBH", 1, ("B1SS", "BNSS", 0.5)), ("BSND", 1, ("BNSS", "BN1S"))],
+)
+def test_heads_of_one_query_read_their_shared_keys_once(bench, layout, mode, extras):
+    verdict, observation = bench.run(featured(Geometry(layout, 2, 40, 2, 1, 203, 64, mode), *extras))
+    assert verdict == PASSED
+    keys_and_values = 2 * 2 * 2 * 203 * 64 * 2
+    assert observation.work.gm_read_bytes < 1.5 * keys_and_values
+
+
+def test_heads_of_one_query_keep_their_band(bench):
+    assert bench.run(featured(Geometry("BNSD", 1, 6, 2, 1, 203, 64, 4, band=(50, 0))))[0] == PASSED
+
+
 def test_parts_that_see_no_key(bench):
     sizes = packed([(3, 3000), (2, 10), (4, 0)], 2, 1, 64, 3)
     verdict, observation = bench.run(featured(sizes), repeats=True)

@@ -8,6 +8,9 @@ from hypothesis import strategies as st
 
 from kernelsrc.findings import Verdict
 from npuemu.emulate import Emulation, emulate
+from npuemu.timing.roofline import roofline
+from opspec.sketch import as_given
+from templates.flash_attention import Parameters
 from tests.templates.attention import Bench, case, output
 
 PASSED = Verdict(evidence="emulated")
@@ -98,10 +101,10 @@ def test_28_cores_give_the_same_bytes_as_32_from_the_same_source(bench, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("query_tile", "key_tile", "ring_depth"), [(32, 16, 2), (96, 48, 7), (128, 128, 6), (64, 128, 3)]
+    "values", [(32, 16, 2, 8, 3, 1), (96, 48, 7, 2, 1, 3), (128, 128, 6, 5, 8, 64), (64, 128, 3, 4, 2, 2)], ids=str
 )
-def test_other_parameters(bench, query_tile, key_tile, ring_depth):
-    chosen = {"query_tile": str(query_tile), "key_tile": str(key_tile), "ring_depth": str(ring_depth)}
+def test_other_parameters(bench, values):
+    chosen = dict(zip(Parameters.model_fields, map(str, values), strict=True))
     other = Bench(bench.folder, bench.cache, bench.compiler, settings=chosen)
     verdict = other.trial(
         case("long", queries=150, keys=1100, size=128),
@@ -124,6 +127,22 @@ def test_masked_tiles_are_skipped(bench):
     assert tiles(2, 512, 512) == 1 + 2 + 3 + 4
     assert tiles(2, 256, 1024) == 1 + 2
     assert tiles(3, 256, 1024) == 7 + 8
+
+
+@pytest.mark.parametrize(
+    ("shape", "most"),
+    [
+        ({"heads": 8, "queries": 2048, "keys": 2048}, 1.15),
+        ({"heads": 12, "queries": 3000, "keys": 3000, "mode": 2}, 1.25),
+    ],
+    ids=["cold-keys", "uneven-causal"],
+)
+def test_the_modelled_time_is_near_the_cubes_peak(bench, shape, most):
+    """The first is slower if all cores miss L2 together, and the second if tasks are dealt a head at a time."""
+    (timed,) = bench.round(case(size=128, **shape)).cases
+    box, spec = bench.judge.box, bench.task.spec
+    estimate = box.estimate(box.build(bench.bundle()), spec, timed, bench.folder)
+    assert estimate.us <= most * roofline(bench.task.platform, spec.sketch(as_given(timed), 0).demand, estimate).us
 
 
 def test_only_inputs_and_outputs_cross_global_memory(bench):
