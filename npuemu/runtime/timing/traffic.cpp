@@ -26,8 +26,9 @@ public:
         if (writes && past_l2) traffic.written_back += bytes_in(sectors);
         if (past_l2) return;
         if (writes) page.dirty |= sectors;
-        if (sectors & page.coming && tickets_ - page.ticket < kTickets)
-            traffic.arrival = std::max(traffic.arrival, arrival_of(page.ticket));
+        if (sectors & page.coming && tickets_ - page.ticket < kTickets && page.ticket != traffic.ticket &&
+            (!traffic.awaited || arrival_of(page.ticket) > arrival_of(traffic.awaited)))
+            traffic.awaited = page.ticket;
         if (!page.held || page.era != era_) order_.push_back({static_cast<uint32_t>(number), page.era = era_});
         if (!lacked) return;
         if ((filled_ += bytes_in(lacked)) * 16 > figures.l2_bytes) filled_ = 0, ++era_;
@@ -41,7 +42,7 @@ public:
     uint16_t launch = 0;
 
 private:
-    static constexpr uint32_t kTickets = 1 << 12;
+    static constexpr uint32_t kTickets = 1 << 16;
 
     struct Page {
         uint32_t held, dirty, seen[2];
@@ -167,10 +168,12 @@ double serve(const Demand& traffic, double start, double cycles) {
                             traffic.written_back * figures.hbm_write_cost;
     // Cores take turns piece by piece, so that each has a fair share and none has to wait for another's whole copy.
     const int pieces = std::min(std::ceil(traffic.port_bytes / kPieceBytes), kMostPieces);
-    const double share = weight / pieces, alone = cycles / pieces, wait = (traffic.arrival - start) / pieces;
+    const double share = weight / pieces, alone = cycles / pieces;
     double now = start;
     for (int piece = 1; piece <= pieces; ++piece) {
         keep_pace(now);
+        // A fetch that is under way has only a guess at its arrival, so each piece looks again.
+        const double wait = traffic.awaited ? (shared->cache.arrival_of(traffic.awaited) - start) / pieces : 0;
         const double fetched =
             std::max({now + alone, shared->hbm.book(share * from_hbm, now, alone), start + piece * wait});
         // What waits for HBM passes through L2 no faster than it comes.

@@ -14,8 +14,8 @@ struct Demand {
     double bytes = 0, port_bytes = 0, requests = 0;
     double fetched = 0, written_back = 0;  // From and to HBM.
     double fresh = 0;                      // Read, or written, for the first time in this launch.
-    double arrival = 0;                    // Of what it finds in L2, which may still be on its way there.
-    uint32_t ticket = 0;                   // Under which others learn when its own fetches arrive.
+    uint32_t awaited = 0;  // The ticket of the last to arrive of what it finds in L2, which may still be on its way.
+    uint32_t ticket = 0;   // Under which others learn when its own fetches arrive.
 
     double miss_share() const { return port_bytes ? fetched / port_bytes : 0; }
 };
