@@ -18,6 +18,9 @@ constexpr int64_t kShortCopy = 512, kRegionBytes = 2 << 20;
 // Beyond this much in one launch, or one call by the host, values are taken for data that steer nothing.
 constexpr int64_t kMostRealBytes = 64 << 20;
 
+// Uploads stay real for longer, since SIMT threads compute on them, and may divide by them.
+constexpr int64_t kMostUploadedBytes = 1 << 30;
+
 struct Copy {
     Operand dst, src;
     int64_t bytes = 0;
@@ -200,7 +203,8 @@ bool skips_move(const Footprint& to, const Footprint* from, int64_t bytes, const
 }
 
 bool skips_transfer(void* dst, const void* src, int64_t bytes) {
-    const bool skips = bytes > kMostRealBytes && (in_arena(dst) || in_arena(src));
+    const bool uploads = src && !in_arena(src);
+    const bool skips = bytes > (uploads ? kMostUploadedBytes : kMostRealBytes) && (in_arena(dst) || in_arena(src));
     if (in_arena(dst)) skips || (src && !need_values(src, bytes)) ? skip_values(dst, bytes) : make_known(dst, bytes);
     if (!in_arena(dst) && src && bytes <= kShortCopy && !need_values(src, bytes))
         note_blind("values that the host reads, and the dry run did not compute");
