@@ -127,3 +127,7 @@ def _summary(kernel: KernelTime, platform: Platform) -> KernelSpeed:
 
 def microseconds(us: float) -> str:
     return f"{us:,.{0 if us >= 1000 else 1 if us >= 10 else 2}f} µs"
+
+
+def percent(share: float | None) -> str:
+    return f"{100 * (share or 0):.2g}%" if (share or 0) < 0.1 else f"{share:.0%}"

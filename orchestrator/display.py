@@ -25,6 +25,7 @@ _SPELLED_OUT = (
     "other entry points",
     "tuning",
 )
+_CALLED = {"speed": "speed on a card"}
 
 
 def near(path: str | Path) -> str:
@@ -156,7 +157,7 @@ def describe(result: Result, root: Path | None = None) -> str:
             rows["gates waived" if outcome == "blocked" != result.verdict else f"gates {outcome}"] = ", ".join(gates)
     if optional := [gap for gap in result.not_checked if not gap.required]:
         rows["not checked"] = (
-            ", ".join(dict.fromkeys(gap.check for gap in optional if gap.check != "model"))
+            ", ".join(dict.fromkeys(_CALLED.get(gap.check, gap.check) for gap in optional if gap.check != "model"))
             if result.op or result.path
             else "; ".join(gap.reason for gap in optional)
         )

@@ -131,11 +131,11 @@ class Stopwatch:
             estimate = self._box.estimate(build, task.spec, case, self.folder, spans=True, seed=seed)
         # Only a bundle's own host code runs on a box. Any other's is recorded here, which a large case is too slow for.
         if not measured and on_box and on_box.result.timings and bundle.layout.form == "bundle":
-            measured, beside = self._on_the_card(build, sketch)
+            measured, beside = self.on_the_card(build, sketch)
         speed = speed_of(case.name, describe_inputs(case), self.box.platform, sketch.demand, estimate, measured)
         return keep_files(speed, estimate, self.box.platform, self.folder), beside
 
-    def _on_the_card(self, build: Build, sketch: Sketch) -> tuple[Timing | None, Verdict]:
+    def on_the_card(self, build: Build, sketch: Sketch) -> tuple[Timing | None, Verdict]:
         if self.site is None:
             return None, Verdict()
         work = Work(input_bytes=sketch.demand.bytes)

@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 
 from kb.platform import Platform
-from npubox.speed import Speed, microseconds
+from npubox.speed import Speed, microseconds, percent
 from npuemu.timing.estimate import Estimate, Span
 from npuemu.timing.roofline import copies
 
@@ -87,7 +87,7 @@ def roofline_picture(speeds: Mapping[str, Speed], platform: Platform) -> str | N
             across.at(x),
             up.at(y),
             up.at(roof(x)),
-            f"{name}: {microseconds(each.us)} {each.basis}, {each.share:.0%} of the roofline",
+            f"{name}: {microseconds(each.us)} {each.basis}, {percent(each.share)} of the roofline",
         )
         for (name, each, _), (x, y) in zip(known, points, strict=True)
     ]

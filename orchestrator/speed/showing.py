@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kb.platform import Platform
 from kernelsrc.findings import Place
-from npubox.speed import KernelSpeed, Speed, microseconds
+from npubox.speed import KernelSpeed, Speed, microseconds, percent
 from npuemu.timing.estimate import Estimate
 from npuemu.timing.trace import chrome_trace
 from portio.atomic import write_atomically
@@ -37,7 +37,7 @@ def summary(speed: Speed) -> str:
     spread = f" ± {speed.measured.spread / 2:.1%}" if speed.measured else ""
     text = f"{microseconds(speed.us)}{spread} {speed.basis}"
     if limit := speed.roofline:
-        text += f", {speed.share:.0%} of the roofline ({microseconds(limit.us)}: {_LIMITS[limit.bound]})"
+        text += f", {percent(speed.share)} of the roofline ({microseconds(limit.us)}: {_LIMITS[limit.bound]})"
         text += ", which it can pass since L2 keeps some results" * (limit.us > speed.us)
     return text
 

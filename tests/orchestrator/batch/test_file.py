@@ -46,7 +46,7 @@ jobs:
   - {name: 007, priority: -5, Time Limit: 30m, retries: 0, op: matmul, target: a5, soc: 950, reference: gelu.py,
      cases: inc/../gelu.py, kernel: no, --no-edge-shapes: yes, box: [a, b], jobs: 2, timeout: 1.5, source: ./gelu.py,
      set: {Tile-M: 010}, families: inc, route: model, out: ~/out, model: 1.10, max-rounds: 1, max_requests: 2,
-     MAX_IDLE: 3, max tokens: 1_000, max_cost: .5, max_minutes: 6}
+     MAX_IDLE: 3, max tokens: 1_000, max_cost: .5, max_minutes: 6, min-roofline: 80%, tune: on}
   - {review: ops/add.v2, static: true, include: [inc, ops], -D: [A=x y, B], vendor_tree: ops, before: a, check: b,
      seed: 0, untrusted: TRUE}
 """)
@@ -59,7 +59,7 @@ jobs:
             **{"target": "a5", "soc": "950", "reference": file, "cases": file, "kernel": "no", "no_edge_shapes": True},
             **{"box": ("a", "b"), "timeout": 1.5, "source": file, "set": {"tile_m": "010"}, "families": (inc,)},
             **{"route": "model", "out": tmp_path / "ops/out", "model": "1.10", "max_rounds": 1, "max_requests": 2},
-            **{"max_idle": 3, "max_tokens": 1000, "max_cost": 0.5, "max_minutes": 6},
+            **{"max_idle": 3, "max_tokens": 1000, "max_cost": 0.5, "max_minutes": 6, "min_roofline": 0.8, "tune": True},
         ),
         Job(
             **{"name": "add.v2", "line": 8, "review": tmp_path / "ops/add.v2", "static": True, "before": "a"},

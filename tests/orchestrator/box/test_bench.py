@@ -2,11 +2,21 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
+from kb.platform import find_platform
+from kernelsrc.bundle import load_bundle
+from npubox.emulator import EmulatorBox
+from opspec.call import Call, TensorSpec
+from opspec.draw import blank
+from opspec.sketch import Demand, Sketch
 from orchestrator.bench.asking import Options, Plan, ask_sides
 from orchestrator.bench.benching import carry_out
+from orchestrator.boxes import opening
 from orchestrator.progress import Progress
+from orchestrator.settings import load_settings
+from orchestrator.speed.judging import Stopwatch
 from tests.npubox.cann.mock_msprof import Kernel, MockMsprof
 from tests.orchestrator.bench.test_programs import SOURCE
 
@@ -53,3 +63,21 @@ def test_a_floor_is_judged_on_the_cards_time(lab, card):
     (finding,) = result.findings
     assert (result.verdict, result.speed.basis, result.speed.us) == ("blocked", "measured", 1000)
     assert "The measured time" in finding.message and result.speed.modelled_us < 10
+
+
+def test_the_gate_measures_a_case_that_was_not_run_on_data_that_the_box_fills_in(lab, card, tmp_path):
+    MockMsprof(card.folder).set(Kernel("twice", 49))
+    settings, platform, quiet = load_settings(), find_platform("a5"), Progress(quiet=True)
+    box, floats = EmulatorBox(platform, settings.cache, settings.cxx), 8192
+    call = Call(
+        "big", {"x": blank("float32", (floats,)), "note": ""}, {"y": TensorSpec(dtype="float32", shape=(floats,))}
+    )
+    build = box.build(load_bundle(lab.work / "twice"))
+    filled = np.frombuffer(box.run(build, call, tmp_path / "wet").outputs["y"].read(), np.float32)
+    assert 1.8 < filled.std() < 2.2 and (filled[4099:] == filled[: floats - 4099]).all()
+    with opening("lab", settings, platform, quiet) as site:
+        site.admit()
+        timing, verdict = Stopwatch(box, tmp_path / "speed", None, quiet, site).on_the_card(
+            build, Sketch(call, Demand(8 * floats, {}))
+        )
+    assert (timing.median_us, verdict.not_checked) == (50, ()) and not list(tmp_path.glob("speed/card/*.in"))
