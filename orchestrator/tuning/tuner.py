@@ -42,22 +42,22 @@ class Tuner:
     optimise: Optimising | None = None
     _remarks: list[str] = field(default_factory=list)
 
-    def _rendered(self, settings: Mapping[str, str]) -> Bundle:
+    def _rendered(self, settings: Mapping[str, str]) -> Bundle | None:
         assert self.family is not None
-        rendered = self.family.render(self.judge.task.platform, {**self.judge.task.parameters, **settings})
+        try:
+            rendered = self.family.render(self.judge.task.platform, {**self.judge.task.parameters, **settings})
+        except InputError:
+            return None
         return self.versions.keep({name: text.encode() for name, text in rendered.files.items()}, rendered.manifest)
 
     def _times(self, candidates: Sequence[Mapping[str, str]]) -> list[float | None]:
         def timed(bundle: Bundle | None) -> float | None:
             return self.clock.profile(bundle).us if bundle else None
 
-        bundles: list[Bundle | None] = []
+        bundles = []
         for settings in candidates:
             self.judge.progress.tell("timing " + (", ".join(map("=".join, settings.items())) or "the defaults"))
-            try:
-                bundles.append(self._rendered(settings))
-            except InputError:
-                bundles.append(None)
+            bundles.append(self._rendered(settings))
         with ThreadPoolExecutor(self.judge.jobs) as pool:
             try:
                 return list(pool.map(timed, bundles))
@@ -70,7 +70,8 @@ class Tuner:
         """And whether it comes from the cache."""
         task, start = self.judge.task, self.clock.start
         shapes = [case.model_dump_json(exclude={"name", "file", "line"}) for case in self.clock.cases]
-        file = cache.file_for(self.cache_folder, start.sha256, sorted(task.parameters), shapes, task.platform)
+        space = family.parameters.model_json_schema(), sorted(task.parameters)
+        file = cache.file_for(self.cache_folder, start.sha256, space, shapes, task.platform)
         if known := cache.recall(file):
             return known, True
         end = time.monotonic() + MOST_SECONDS
@@ -88,7 +89,7 @@ class Tuner:
             self.judge.progress.tell("judging " + ", ".join(map("=".join, settings.items())))
             bundle = self._rendered(settings)
             # The cache may be older than the timing model.
-            if (self.clock.profile(bundle).us or before) >= before:
+            if bundle is None or (self.clock.profile(bundle).us or before) >= before:
                 continue
             if self.trial(bundle).outcome != "passed":
                 rejected += 1
