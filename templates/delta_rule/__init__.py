@@ -33,10 +33,10 @@ class BackwardParameters(ForwardParameters, frozen=True):
 
     def needs(self) -> dict[str, int]:
         """The forward kernel fits wherever the scan does."""
-        scan = self.chains * (3 * _ROWS + 2 * _STAGED_SQUARE + 72 * 4)
+        scan = self.chains * (3 * _ROWS + 2 * _STAGED_SQUARE + 72 * 4) + _ROWS
         gradient = 20 * _VECTOR + (6 + 2 * self.ring_depth) * _ROWS + 6 * _STAGED_SQUARE
         return {
-            "l1": 3 * _SQUARE + self.chains * 2 * (_ROWS + _SQUARE) + self.fetch_depth * (2 * _RECORD + _SQUARE),
+            "l1": 2 * _SQUARE + self.chains * 2 * (_ROWS + _SQUARE) + self.fetch_depth * (2 * _RECORD + _SQUARE),
             "ub": max(scan, gradient),
         }
 

@@ -15,6 +15,7 @@ from npubox.box import Build
 from npubox.packing.binding import binding_job
 from npubox.packing.bundle import BundlePacker
 from npuemu.emulate import Emulation, emulate
+from npuemu.timing.roofline import roofline
 from opspec.call import TensorSpec
 from opspec.delta_rule.contract import DTYPES
 from opspec.delta_rule.data import GATES, KEYS
@@ -143,6 +144,15 @@ def test_the_cube_does_the_recurrences_products(built):
     products, launches = (3, 1) if built.task.op == FORWARD.op else (8, 3)
     assert work.cube_macs >= products * tokens * heads * size * size
     assert work.launches == launches
+
+
+def test_the_forward_moves_each_byte_once_and_hides_its_round_trips(bundles):
+    built = bundles["forward"]
+    case = built.task.spec.timed_cases()[0]
+    estimate = built.box.estimate(built.build, built.task.spec, case, built.folder)
+    (kernel,) = estimate.kernels
+    assert kernel.touched_bytes < 1.05 * 4 * 2048 * 32 * 128 * 2
+    assert roofline(A5, built.task.spec.sketch(case, 0).demand, estimate).share(estimate.us) > 0.65
 
 
 def zeros(*shape, dtype=np.float16):
