@@ -89,7 +89,7 @@ def read_and_run(
     for (subject, parts), visited in zip(judged, visits, strict=True):
         folder = run.speed / subject.identity if len(judged) > 1 else run.speed
         parts += Stopwatch(box, folder, settings.min_roofline, progress, site).if_passed(subject, parts, visited)
-    boxes = [visited and visited.result for visited in visits]
+    boxes = [visited.result if visited else None for visited in visits]
     reasons = ({} if site or any(boxes) else NO_BOX) | _unread(found)
     if why := why_unconfined():
         reasons["containment"] = f"the tree's code ran outside a sandbox, since {why}"
