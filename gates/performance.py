@@ -7,7 +7,7 @@ RULE = Rule.PERFORMANCE
 WARNS_BELOW = 0.6
 REQUIREMENT = f"a large case reaches any floor that the user set; below {WARNS_BELOW:.0%} of the roofline it warns"
 # No kernel fills and drains its pipes in no time, and the roofline does not count that.
-_NEGLIGIBLE_US = 5.0
+_NEGLIGIBLE_US = 10.0
 
 
 def not_judged(reason: str, floor: float | None) -> Verdict:

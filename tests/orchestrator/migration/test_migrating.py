@@ -47,7 +47,9 @@ def test_a_registered_mix_operator_comes_back_as_a_patch_that_merges(port):
     subprocess.run(["git", "apply", port.folder / "out/a5.patch"], cwd=migration["applies_in"], check=True)
     delivered = contents(port.folder / "out")
     assert contents(folder) == {
-        name: delivered[name] for name in delivered.keys() - {"a5.patch", "ported.json", "REPORT.md"}
+        name: delivered[name]
+        for name in delivered.keys() - {"a5.patch", "ported.json"}
+        if not name.startswith("REPORT.")
     }
     assert [each["state"] for each in port("survey", "repository", "--json").json["survey"]] == ["ready"]
     assert [each["state"] for each in port("survey", "out", "--json").json["survey"]] == ["ready"]
