@@ -149,5 +149,5 @@ def play(
     parts.append(Judged(verdict=merge([own, _beyond(job, launches, trace)])))
     note = f"`{ported_name(replay.launchers_file)}` launches the kernel. Its cases are the original's own launches."
     note += " The program's check ran on the oracle, with the port's results in place of the original's." * is_judged
-    on_box, work = job.site and not_sent(job.site.link.name), tuple(ours.attempt.run.all("work"))
+    on_box, work = not_sent(job.site.link.name) if job.site else None, tuple(ours.attempt.run.all("work"))
     return Outcome(port, tuple(parts), (ORACLE, *[OWN_CHECK] * is_judged), ran, (note,), on_box, work=work)

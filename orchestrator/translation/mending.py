@@ -37,7 +37,7 @@ def mended(job: Job, first: Outcome, judge: Callable[[Job], Outcome]) -> Outcome
     if not job.request.choices.barriers or not _races(first):
         return first
     kept, program, outcome = first.port.root.rename(job.folder() / "port"), job.program, first
-    tries, warnings = Counter[tuple[Place, Place]](), []
+    tries, warnings = Counter[tuple[Place, Place]](), list[Finding]()
     for _ in range(_MOST_ROUNDS):
         # One barrier often ends several races, so the shortest goes first, and the others wait for the next run.
         races = sorted(_races(outcome), key=lambda race: race[1].line - race[0].line)

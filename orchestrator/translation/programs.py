@@ -132,7 +132,7 @@ def _with_main(job: Job, original: OriginalProgram, runs: Runs) -> Outcome:
     if by_reference:
         parts.append(by_reference.model_copy(update={"verdict": port.located(by_reference.verdict)}))
         met += [REFERENCE] * (by_reference.verdict.outcome == "passed")
-    on_box = job.site and runner.run_on(job.site, subject, by_reference or Judged(verdict=Verdict()))
+    on_box = runner.run_on(job.site, subject, by_reference or Judged(verdict=Verdict())) if job.site else None
     notes = [f"`main` is kept. Given no arguments, it takes `{shlex.join(runs[0][0])}`."] * bool(runs[0][0])
     return Outcome(port, tuple(parts), tuple(met), ran, tuple(notes), on_box, work=tuple(work))
 

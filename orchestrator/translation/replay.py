@@ -2,7 +2,7 @@
 
 import posixpath
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -102,7 +102,7 @@ class Replay:
 
     def stage(self, launches: Sequence[Launch], folder: Path) -> None:
         """Write the plan and the data into the folder in which the program will run."""
-        kinds, symbols, words = list(self._launchers()), self._symbols(), []
+        kinds, symbols, words = list(self._launchers()), self._symbols(), list[int | str]()
         for at, launch in enumerate(launches):
             numbers = self.played(launch)
             words += [kinds.index(_key(launch)), *launch.grid, *launch.block, launch.shared, len(numbers)]
@@ -118,7 +118,7 @@ class Replay:
                 words += [word for each in pointers for word in (each.at, numbers.index(each.buffer), each.offset)]
         write_atomically(folder / PLAN, " ".join(map(str, words)) + "\n")
 
-    def results(self, launches: Sequence[Launch], read_back: bytes) -> list[Mapping[int, bytes]]:
+    def results(self, launches: Sequence[Launch], read_back: bytes) -> list[dict[int, bytes]]:
         """Each launch's buffers, cut from all that the program read back. A launch that did not end has none."""
         results, at = [], 0
         for launch in launches:

@@ -60,7 +60,7 @@ class TuneNode:
             partial(self.judge.trial, round_=record.plan.practice),
             self.cache,
             self.box,
-            self.agents and partial(self.agents.optimise, record),
+            partial(self.agents.optimise, record) if self.agents else None,
         ).tune()
         if best.sha256 == start.sha256:
             return record.model_copy(update={"tuned": tuned})
