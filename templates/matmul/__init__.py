@@ -19,7 +19,7 @@ class Parameters(BaseModel, frozen=True):
     tile_m: int = Field(256, ge=32, multiple_of=32, description="most rows in a cube core's tile")
     tile_n: int = Field(256, ge=32, multiple_of=32, description="most columns in a cube core's tile")
     l1_steps: int = Field(4, ge=1, le=16, description="most L0 steps along K in one fetch to L1")
-    band_mib: int = Field(64, ge=0, description="MiB of a that stay in L2 while b goes past")
+    band_mib: int = Field(32, ge=0, description="MiB of a that stay in L2 while b goes past")
     stream_kib: int = Field(32, ge=16, multiple_of=16, description="KiB of the matrix in one GEMV copy")
     stream_depth: int = Field(4, ge=2, le=12, description="GEMV copies in flight")
 

@@ -12,6 +12,7 @@ from kb.platform import find_platform
 from kernelsrc.bundle import write_bundle
 from kernelsrc.findings import Verdict
 from npubox.emulator import EmulatorBox
+from npuemu.timing.roofline import roofline
 from opspec.call import TensorSpec
 from opspec.matmul.cases import FORMS, make_case, practice_cases
 from opspec.matmul.contract import BIAS_DTYPES
@@ -135,6 +136,14 @@ def test_a_small_product_uses_most_cube_cores_and_wastes_no_work(chips, m, n):
     verdict, seen = chips[32].run(make_case("small", "float16", "nt", m, n, 512))
     assert (verdict, seen.work.cube_macs) == (PASSED, m * n * 512)
     assert seen.work.busy_cores >= 28
+
+
+@pytest.mark.parametrize(("label", "most"), [("square-fp16-nt", 1.02), ("few-rows", 1.03), ("attention-out", 1.05)])
+def test_the_modelled_time_is_near_the_roofline(chips, tmp_path, label, most):
+    product, spec = chips[32], chips[32].task.spec
+    (case,) = (each for each in spec.timed_cases() if each.name.startswith(label))
+    estimate = product.box.estimate(product.box.build(product.bundle), spec, case, tmp_path)
+    assert 1 < estimate.us / roofline(product.task.platform, spec.sketch(case, 0).demand).us < most
 
 
 @pytest.mark.parametrize("k", [16, 512], ids=["mostly", "wholly"])
