@@ -35,9 +35,10 @@ class Clock:
 
     @cached_property
     def cases(self) -> Sequence[Case]:
-        """The user's largest, at the size given, or else the operator's own."""
+        """The user's largest, at the size given, or else a spread of the operator's own."""
         given = sorted(map(as_given, self.task.cases), key=lambda case: -case.elements)
-        return (given or self.task.spec.timed_cases())[:MOST_CASES]
+        own = () if given else self.task.spec.timed_cases()
+        return given[:MOST_CASES] or own[:: max(math.ceil(len(own) / MOST_CASES), 1)]
 
     def estimates(self, bundle: Bundle) -> list[Estimate]:
         """Raises Unavailable."""
