@@ -138,8 +138,6 @@ def describe(result: Result, root: Path | None = None) -> str:
     if len(cuts) > most:
         lines.append(f"... and {len(cuts) - most} more cases were cut, which --json lists")
     lines += [f"note: {note}" for note in result.translation.notes] if result.translation else []
-    if result.speed:
-        lines += speed_lines(result.speed, lambda place: quoted_place(root, place), most_stalls=3)
     lines += _operators(result) + survey_lines(result.survey)
     subject = f"{result.op} on {result.target}, " if result.op else ""
     lines.append(f"{result.verdict}: {subject}evidence {result.evidence}")
@@ -179,4 +177,7 @@ def describe(result: Result, root: Path | None = None) -> str:
         rows["report"] = near(Path(result.bundle, REPORT))
     if result.run:
         rows["run"] = result.run
-    return harmless("\n".join([*lines, *(f"  {label:<16} {text}" for label, text in rows.items())]))
+    lines += [f"  {label:<16} {text}" for label, text in rows.items()]
+    if result.speed:
+        lines += speed_lines(result.speed, lambda place: quoted_place(root, place), most_stalls=3)
+    return harmless("\n".join(lines))
