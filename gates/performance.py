@@ -1,7 +1,9 @@
 """Sets a kernel's time against the roofline. It judges one large case, after the other gates have passed."""
 
+import math
+
 from kernelsrc.findings import Finding, NotChecked, Rule, Verdict
-from npubox.speed import Speed, microseconds
+from npubox.speed import Speed, microseconds, percent
 
 RULE = Rule.PERFORMANCE
 WARNS_BELOW = 0.6
@@ -20,9 +22,11 @@ def judge_speed(speed: Speed, floor: float | None) -> Verdict:
     is_blocked = floor is not None and speed.share < floor
     if not is_blocked and (speed.share >= WARNS_BELOW or speed.us - speed.roofline.us < _NEGLIGIBLE_US):
         return Verdict()
+    # Rounded up, a share could seem to meet the floor.
+    share = percent(speed.share) if speed.share < 0.1 else f"{math.floor(1000 * speed.share) / 10}%"
     kernel = speed.longest
     message = (
-        f"The {speed.basis} time is {microseconds(speed.us)}, which is {speed.share:.1%} of the roofline"
+        f"The {speed.basis} time is {microseconds(speed.us)}, which is {share} of the roofline"
         f" ({microseconds(speed.roofline.us)}){f' and below the floor of {100 * (floor or 0):g}%' * is_blocked}"
     )
     if kernel:

@@ -38,5 +38,8 @@ class Tuned(BaseModel, frozen=True):
         tried = f"{self.candidates} candidates" + ", from the cache" * self.cached
         times = "; ".join(f"{each.name} {each.before_us:,.1f} to {each.after_us:,.1f} µs" for each in self.cases)
         measured = "; measured: {:,.1f} to {:,.1f} µs".format(*self.measured_us) if self.measured_us else ""
-        said = f"kept {', '.join(kept)}, of {tried}; modelled: {times}" if kept else f"nothing was faster, of {tried}"
-        return "; ".join([said + measured, *self.remarks])
+        nothing = "nothing that passes was faster" if self.rejected else "nothing was faster"
+        said = f"kept {', '.join(kept)}, of {tried}; modelled: {times}" if kept else f"{nothing}, of {tried}"
+        said = said if kept or self.candidates > 1 else "there was no other version to try"
+        rejected = [f"{self.rejected} faster did not pass the gates"] * bool(self.rejected)
+        return "; ".join([said + measured, *rejected, *self.remarks])
