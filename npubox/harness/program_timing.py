@@ -1,6 +1,7 @@
 """Times a program that has its own `main`. A launch that it repeats, to warm up or to take a mean, counts once."""
 
 import os
+import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -73,6 +74,7 @@ class ReadyProgram:
     programs: Programs
     path: Path
     bench: Bench
+    data_seconds: float = 0.0
     counts_repeats: bool = False
 
     def variables(self, *, dry: bool, spans: bool = False, launches: int | None = None) -> dict[str, str]:
@@ -116,6 +118,7 @@ def get_ready(
     own = project / os.path.relpath(path.parent, builder.folder)
     is_apart = not bundle.layout.kernels and path.is_relative_to(builder.folder) and (own / PROJECT_FILE).is_file()
     bench = Bench.set_up(builder, own if is_apart else project, path, programs.variables, seconds)
+    start = time.monotonic()
     if gap := bench.make_data(before):
         raise BuildFailed(Verdict(not_checked=(gap,)), "")
-    return ReadyProgram(bundle, programs, path, replace(bench, arguments=arguments))
+    return ReadyProgram(bundle, programs, path, replace(bench, arguments=arguments), time.monotonic() - start)

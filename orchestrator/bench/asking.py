@@ -16,7 +16,10 @@ from orchestrator.review.asking import ask
 from orchestrator.review.reviewing import those_meant
 from orchestrator.review.subjects import Subject, find_subjects
 from orchestrator.settings import Settings
+from orchestrator.translation.asking import holds_cuda
 from portio.errors import InputError
+from templates.families import find_users_family
+from templates.user_family import UserFamily
 
 # Indices steer a kernel, so the same command gives the same time only on the same data.
 SEED = 0
@@ -81,6 +84,7 @@ class Side:
     path: Path
     subject: Subject
     arguments: tuple[str, ...]
+    family: UserFamily | None = None
 
     @property
     def platform(self) -> Platform:
@@ -90,14 +94,32 @@ class Side:
     def is_program(self) -> bool:
         return self.subject.bundle.layout.form == "program"
 
+    def locate(self, file: str | None) -> Path:
+        """A finding with no file belongs to the path that was given."""
+        return self.subject.locate(file) if file else self.path.resolve()
+
     def on(self, platform: Platform) -> "Side":
         review = self.subject.review.model_copy(update={"platform": platform})
         return replace(self, subject=replace(self.subject, review=review))
 
 
+def _not_yet_ported(path: Path) -> InputError:
+    return InputError(f"is CUDA. Port it with `port run --source {path} --out DIR`, and then bench DIR", path)
+
+
+def _family_of(subject: Subject, settings: Settings) -> UserFamily | None:
+    """The user's own, which has the reference, the cases and the defaults that its bundles lack."""
+    if not subject.is_bundle or subject.review.op:
+        return None
+    family = find_users_family(subject.bundle.manifest.op, subject.review.platform.target, settings.family_places)
+    return family if family and family.contract else None
+
+
 def _find(path: Path, options: Options, flags: dict[str, object]) -> tuple[Subject, Settings]:
     record = read_ported(path) if path.is_dir() else None
     path = path.parent if path.name == "CMakeLists.txt" and path.is_file() else path
+    if path.is_file() and holds_cuda(path.resolve()):
+        raise _not_yet_ported(path)
     review, settings = ask(
         path / record.operator if record else path,
         flags | {"soc": options.soc},
@@ -121,8 +143,12 @@ def _find(path: Path, options: Options, flags: dict[str, object]) -> tuple[Subje
             f"holds {len(subjects)} operators. Name a CMake target with --program, or the folder of one: {names}", path
         )
     if not subjects:
-        raise InputError("holds no AscendC kernel", path)
-    return subjects[0], settings
+        raise _not_yet_ported(path) if holds_cuda(review.path) else InputError("holds no AscendC kernel", path)
+    subject = subjects[0]
+    if family := _family_of(subject, settings):
+        own = {"reference": subject.reference or family.reference, "cases": subject.cases or family.cases}
+        subject = replace(subject, review=review.model_copy(update=own))
+    return subject, settings
 
 
 def ask_sides(given: Sequence[tuple[Path, Options]], **flags: object) -> tuple[list[Side], Settings]:
@@ -147,8 +173,8 @@ def ask_sides(given: Sequence[tuple[Path, Options]], **flags: object) -> tuple[l
         found = [_find(path, options, flags) for path, options in given]
     labels = ("A", "B") if len(given) == 2 else ("",)
     sides = [
-        Side(label, path, subject, tuple(options.arguments))
-        for label, (path, options), (subject, _) in zip(labels, given, found, strict=True)
+        Side(label, path, subject, tuple(options.arguments), _family_of(subject, settings))
+        for label, (path, options), (subject, settings) in zip(labels, given, found, strict=True)
     ]
     return sides, found[0][1]
 

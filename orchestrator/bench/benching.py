@@ -48,18 +48,14 @@ class _Entrant:
         self.examined = replace(self.examined, verdict=merge([self.examined.verdict, verdict]))
 
     def absolute(self, place: Place) -> Place:
-        return place.model_copy(update={"file": str(self.side.subject.locate(place.file))})
+        return place.model_copy(update={"file": str(self.side.locate(place.file))})
 
     def verdict(self) -> Verdict:
         """It says whose each fault is."""
-        verdict, label, subject = (
-            self.examined.verdict,
-            f"{self.side.label}: " * bool(self.side.label),
-            self.side.subject,
-        )
+        verdict, label = self.examined.verdict, f"{self.side.label}: " * bool(self.side.label)
         findings = tuple(
             each.model_copy(
-                update={"message": label + each.message, "file": str(subject.locate(each.file))}
+                update={"message": label + each.message, "file": str(self.side.locate(each.file))}
                 | {"related": tuple(map(self.absolute, each.related))}
             )
             for each in verdict.findings
@@ -122,7 +118,8 @@ def _enter(side: Side, plan: Plan, settings: Settings, progress: Progress, stack
     ).resolve()
     if side.is_program:
         return _Entrant(side, Program(side, box, plan, folder, progress, stack), box)
-    return _Entrant(side, Operator(side.subject, box, plan, folder, progress), box)
+    contract = side.family.contract if side.family else None
+    return _Entrant(side, Operator(side.subject, box, plan, folder, progress, contract), box)
 
 
 def _all_pass(entrants: Sequence[_Entrant]) -> bool:
@@ -204,9 +201,11 @@ def _conclude(entrants: Sequence[_Entrant], beside: Verdict, site: Site | None) 
     if a.turns and a.side.is_program != b.side.is_program:
         doubts.append("L2 is flushed before each call of an operator, and not in a program, which may gain by that")
 
+    unchecked = [each.side.label for each in entrants if each.examined.checked == "no"]
+
     def difference(these: Sequence[int]) -> Difference | None:
         found = _difference(a, b, speeds, these) if these and a is not b else None
-        return comparing.withheld(found) if found and unequal else found
+        return found and (comparing.withheld(found) if unequal else comparing.qualified(found, unchecked))
 
     sums = [round(sum(its[at].us for its in speeds), 3) if speeds else None for at in range(len(entrants))]
     sides = [_side_result(each, [its[at] for its in speeds]) for at, each in enumerate(entrants)]
@@ -233,9 +232,9 @@ def _conclude(entrants: Sequence[_Entrant], beside: Verdict, site: Site | None) 
         box=site and site.link.name,
     )
     estimates = {
-        (each.side.label, speeds[at][0].case): estimate
+        (each.side.label, speed.case): estimate
         for at in among
-        for each in entrants
+        for each, speed in zip(entrants, speeds[at], strict=True)
         if (estimate := each.examined.loads[at].estimate)
     }
     return result, estimates

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from orchestrator.options import Before, Check, Defines, Include, Json, Soc, Target, Timeout
+from orchestrator.options import Before, Check, Defines, Families, Include, Json, Soc, Target, Timeout
 from portio.errors import InputError
 
 _ONE_SIDE = 'Options for {} alone, as one word, such as "-D TILE=64 -- 8192".'
@@ -31,6 +31,7 @@ def bench(
     ] = None,
     program: Annotated[str | None, Option(metavar="NAME", help="Which of a project's programs to build.")] = None,
     kernel: Annotated[str | None, Option(metavar="NAME", help="Which of a tree's entry points to call.")] = None,
+    families: Families = None,
     include: Include = None,
     defines: Defines = None,
     before: Before = None,
@@ -72,7 +73,10 @@ def bench(
     check_destinations(trace, out)
     shared = Options(op, reference, cases, program, kernel, soc, before, check, include or [], defines or [], arguments)
     own = [shared.with_own(flag, text) for flag, text in (("--a", only_a), ("--b", only_b))]
-    sides, settings = ask_sides(list(zip(map(Path, paths), own, strict=False)), target=target, box=box, timeout=timeout)
+    flags = {"target": target, "box": box, "timeout": timeout, "families": families or None}
+    sides, settings = ask_sides(list(zip(map(Path, paths), own, strict=False)), **flags)
+    if chosen and all(side.is_program for side in sides):
+        raise InputError("--case is for an operator, and a program's `main` fixes its sizes. Its arguments go after --")
     plan = Plan(tuple(chosen or ()), pairs, launches, count_repeats, full_check, spans=bool(trace or out))
     with showing_progress() as progress:
         result, estimates = carry_out(sides, plan, settings, progress)

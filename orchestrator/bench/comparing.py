@@ -61,6 +61,13 @@ def withheld(difference: Difference) -> Difference:
     )
 
 
+def qualified(difference: Difference, unchecked: Sequence[str]) -> Difference:
+    """A side may be faster by leaving work out. `unchecked` are the labels of those whose outputs nothing judged."""
+    if not difference.faster or difference.faster.upper() not in unchecked:
+        return difference
+    return difference.model_copy(update={"conclusion": f"{difference.conclusion}, but its outputs were not checked"})
+
+
 def inequality(a: Load, b: Load) -> str | None:
     """What shows that the two do not work on the same sizes and types. Equal bytes do not show that they do."""
     if a.tensors and b.tensors:

@@ -23,6 +23,7 @@ from opspec.cases import Case
 from opspec.cutting import standing_for, to_be_checked, what_was_cut
 from opspec.dtypes import numpy_dtype
 from opspec.sketch import as_given
+from opspec.spec import Contract
 from opspec.task import Task
 from orchestrator.bench.asking import SEED, Plan
 from orchestrator.bench.contender import OUTPUTS, Checked, Examined, Load
@@ -38,21 +39,31 @@ ROUNDS_IN_A_TURN = 10
 # Bench asks only whether the time is that of the right results. Which unit does the work is the review's to judge.
 _RESULTS: tuple[Gate, ...] = (PrecisionGate(), MutationGate())
 _MOST_RUN_UNJUDGED = 1 << 24
+_NO_CASES = (
+    "there are no cases to time. Give --cases and --reference, --op for a built-in operator,"
+    " or --families for a family of your own"
+)
 
 
 @dataclass(frozen=True)
 class Operator:
+    """`contract` is that of the user's family, if one wrote the bundle."""
+
     subject: Subject
     box: EmulatorBox
     plan: Plan
     folder: Path
     progress: Progress
+    contract: Contract | None = None
 
     @cached_property
     def _joined(self) -> tuple[Task, Bundle]:
         subject, entry = choose_entry([self.subject])
-        if has_cases(subject) or not subject.task.cases:
-            return join(subject, entry)
+        if has_cases(subject):
+            task, bundle = join(subject, entry)
+            return task.model_copy(update={"contract": self.contract or task.contract}), bundle
+        if not subject.task.cases:
+            raise Unavailable("run", _NO_CASES)
         return subject.task.model_copy(update={"contract": contract_of(entry)}), subject.bundle.entered_at(entry)
 
     @cached_property

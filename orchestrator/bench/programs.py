@@ -26,6 +26,7 @@ from portio.errors import Unavailable
 
 # What the emulator checks in some tens of seconds: the bytes that cores move, and the cube's work.
 _MOST_BYTES, _MOST_MACS = 1 << 28, 1 << 35
+_LONG_SECONDS = 10
 _TOO_LARGE = "the program is too large to emulate in full. Check it at a smaller size, or give --full-check"
 
 
@@ -47,7 +48,7 @@ def _as_optional(verdict: Verdict) -> Verdict:
 
 @dataclass
 class Program:
-    """Its files last as long as `stack`. `run` is the one that was timed, and `passed` one that was judged right."""
+    """Its files last as long as `stack`. `run` is the longest that was timed, and `passed` was judged right."""
 
     side: Side
     box: EmulatorBox
@@ -81,10 +82,10 @@ class Program:
             return Examined(verdict, checked, [Load(Path(ready.bench.name).stem, "", 0, None, None)])
         if dry.attempt.starved:
             raise Unavailable("emulation", missing_data(dry.attempt).reason)
-        self.run, is_dry, verdict, checked = self._checked(dry)
+        run, is_dry, verdict, checked = self._checked(dry)
         if verdict.outcome != "passed":
             return Examined(verdict)
-        run, estimate = self.run, self.run.counted
+        self.run, estimate = run.like or run, run.counted
         if not run.firsts or (run.attempt.run.stopped and not (run.repeats or len(run.firsts) == self.plan.launches)):
             why = (
                 first_reason(without_the_time_limit(run.attempt.run))
@@ -99,7 +100,7 @@ class Program:
             merge([Verdict(evidence="emulated", not_checked=ready.programs.gaps), verdict]),
             checked,
             [load],
-            self._notes(run),
+            self._notes(self.run),
         )
 
     def _checked(self, dry: TimedRun) -> tuple[TimedRun, bool, Verdict, Checked]:
@@ -146,6 +147,8 @@ class Program:
             notes.append(f"{run.repeats} of its {len(run.firsts)} launches repeat an earlier one, and are not counted")
         if ending.process.timed_out or len(run.firsts) == self.plan.launches:
             notes.append(f"it was ended after {len(run.firsts)} launches, so any later kernel is not counted")
+        if (seconds := self._ready.data_seconds) > _LONG_SECONDS:
+            notes.append(f"its own script took {seconds:.0f} s to make its data. --before gives another command")
         return notes
 
     @cached_property

@@ -66,37 +66,45 @@ def check_destinations(trace: Path | None, out: Path | None) -> None:
             raise InputError(f"{flag} cannot be written: {error.strerror}", folder) from error
     if trace and trace.is_dir():
         raise InputError("is a folder, and --trace takes a file", trace)
-    is_anothers = out and (out / REPORT).exists() and not (out / REPORT).read_bytes().startswith(_MARK)
-    if out and (is_anothers or (out / MANIFEST).exists()):
-        raise InputError("--out holds a bundle or another report. Name a new folder", out)
+    is_ours = out and (out / REPORT).is_file() and (out / REPORT).read_bytes().startswith(_MARK)
+    if out and any((out / name).exists() for name in (MANIFEST, *[REPORT, TRACE, ASSETS] * (not is_ours))):
+        raise InputError("--out holds a bundle, or another report or trace. Name a new folder", out)
 
 
 def write_files(
     result: BenchResult, estimates: Estimates, platform: Platform, trace: Path | None, out: Path | None
 ) -> BenchResult:
+    if out:
+        (out / TRACE).unlink(missing_ok=True)
     if estimates and (trace := trace or (out and out / TRACE)):
         write_atomically(trace, chrome_trace({_titled(*key): estimate for key, estimate in estimates.items()}))
         result = result.model_copy(update={"trace": str(trace.resolve())})
     if out is None:
         return result
+    is_one_chip = result.b is None or result.a.soc == result.b.soc
     for earlier in (out / ASSETS).glob("*.svg"):
         earlier.unlink()
     pictures: list[list[str]] = []
     for number, case in enumerate(result.cases, 1):
-        drawn = {
-            ROOFLINE: roofline_picture(
-                {label or case.name: its for label, its in result.speeds(case).items()}, platform
-            )
-        }
-        for label in (label for label in result.sides if (label, case.name) in estimates):
-            name = f"timeline{'-' * bool(label)}{label.lower()}.svg"
-            drawn[name] = timeline_picture(estimates[label, case.name], _titled(label, ""))
+        speeds = {label or case.name: its for label, its in result.speeds(case).items()}
+        # One roof cannot stand for two chips.
+        drawn = {ROOFLINE: roofline_picture(speeds, platform) if is_one_chip else None}
+        for label, speed in result.speeds(case).items():
+            if estimate := estimates.get((label, speed.case)):
+                name = f"timeline{'-' * bool(label)}{label.lower()}.svg"
+                drawn[name] = timeline_picture(estimate, _titled(label, ""))
         pictures.append([])
         for name, picture in drawn.items():
             if picture:
                 pictures[-1].append(f"{ASSETS}/{number}-{name}")
                 write_atomically(out / pictures[-1][-1], picture)
-    values = {"result": result, "platform": platform, "drawn": pictures, "checked": _CHECKED}
+    values = {
+        "result": result,
+        "platform": platform,
+        "is_one_chip": is_one_chip,
+        "drawn": pictures,
+        "checked": _CHECKED,
+    }
     report = report_template("bench/REPORT.md.j2").render(values, version=version("ascendc-port"))
     write_atomically(out / REPORT, _MARK + report.encode(errors="replace"))
     return result.model_copy(update={"report": str((out / REPORT).resolve())})

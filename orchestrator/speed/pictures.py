@@ -158,13 +158,18 @@ def timeline_picture(estimate: Estimate, label: str = "") -> str | None:
     if kernel is None or all(span.is_wait or not span.us for span in spans):
         return None
     lanes = [(f"{unit} {pipe}", list(its)) for (unit, _, pipe), its in groupby(sorted(spans, key=_lane), _lane)]
+    windows = [window for window in _windows(spans, kernel.us) if window[1] > window[0]]
+    lanes = [(name, its) for name, its in lanes if any(_bars(its, *window) for window in windows)]
     panels, top = [], 52
-    for start, end in (window for window in _windows(spans, kernel.us) if window[1] > window[0]):
+    for start, end in windows:
         rows = [(top + _LANE_HEIGHT * at, name, _bars(its, start, end)) for at, (name, its) in enumerate(lanes)]
         bottom = top + _LANE_HEIGHT * len(lanes)
         panels.append({"top": top, "bottom": bottom, "rows": rows, "ticks": _ticks(start, end)})
         top = bottom + 40
-    title = (
-        f"{label}{kernel.name[:60]}: {microseconds(kernel.us)}, modelled. The first core's pipes, in µs from the launch"
+    shown = (
+        "Part of the first core's work"
+        if sum(end - start for start, end in windows) < 0.9 * kernel.us
+        else "The first core's work"
     )
+    title = f"{label}{kernel.name[:60]}: {microseconds(kernel.us)}, modelled. {shown}, in µs from the launch"
     return _render("timeline.svg.j2", title=title, panels=panels, height=top - 10, left=_LANES_LEFT)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +35,9 @@ def test_the_fastest_that_passes_is_delivered_and_the_search_is_kept(port, tmp_p
     assert tuned["cases"][0]["after_us"] < tuned["cases"][0]["before_us"] / 2
     assert "TILE = 2048" in (port.folder / "out" / KERNEL).read_text()
     assert "| Tuning | kept tile=2048" in (port.folder / "out/REPORT.md").read_text()
+    timed = port("bench", "out", "--families", "family", "--json").json
+    assert timed["a"]["outputs_checked"] == "yes"
+    assert timed["a_us"] == pytest.approx(tuned["cases"][0]["after_us"], abs=0.01)
     assert port("resume", result["run"], "--json").json["source_sha256"] == result["source_sha256"]
     again = port(*TUNE).json
     assert again["tuned"]["cached"] and again["source_sha256"] == result["source_sha256"]
@@ -44,6 +48,7 @@ def test_a_faster_version_that_is_wrong_is_not_kept(port):
     lay_out(port.folder, "[64, 4096]")
     result = port(*TUNE).json
     assert (result["verdict"], result["tuned"]["settings"], result["tuned"]["rejected"]) == ("passed", {}, 1)
+    assert "1 faster did not pass the gates" in (Path(result["bundle"]) / "REPORT.md").read_text()
 
 
 @pytest.mark.xdist_group("tuning")

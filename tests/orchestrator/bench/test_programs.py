@@ -8,6 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.orchestrator.command import ROOT
+
 SOURCE = Path(__file__).with_name("doubling.asc")
 FLOATS = 1 << 18
 
@@ -64,6 +66,21 @@ def test_repeats_count_once_and_launches_on_other_data_each_count(bench):
     assert result["b"]["outputs_checked"] == "no" and "ended after 7 launches" in result["b"]["notes"][1]
 
 
+def test_a_timing_loop_on_another_chip_keeps_its_name_its_repeats_and_its_doubt(port):
+    # A host that reads one result makes the dry run unsound, so the time comes from a shorter run.
+    shutil.copy(SOURCE, port.folder)
+    (port.folder / "loop.asc").write_text(
+        SOURCE.read_text().replace("(host.data(), bytes, y, bytes,", "(host.data(), 4, y, 4,")
+    )
+    sides = ("--a", f"-- {4 * FLOATS} 1", "--b", f"--soc 950dt -- {4 * FLOATS} 8 40")
+    result = port("bench", "doubling.asc", "loop.asc", *sides, "--out", "report", "--json").json
+    assert result["b"]["notes"][0] == "78 of its 80 launches repeat an earlier one, and are not counted"
+    assert result["difference"]["conclusion"].endswith("but its outputs were not checked")
+    assert "B: loop (modelled)" in Path(result["trace"]).read_text()
+    assert "Part of the first core" in (port.folder / "report/REPORT.assets/1-timeline-a.svg").read_text()
+    assert "for two chips" in Path(result["report"]).read_text() and not list(port.folder.glob("report/*/*roofline*"))
+
+
 def test_programs_of_different_sizes_get_no_verdict_on_speed(bench):
     result = bench("16384", "65536", "--launches", "2").json
     assert result["b_us"] > 2 * result["a_us"] and result["difference"]["faster"] is None
@@ -77,6 +94,7 @@ def test_a_wrong_or_racing_side_is_blocked_and_gets_no_time(bench):
     result = ended.json
     assert (ended.status, result["a_us"], result["b_us"], result["difference"]) == (1, None, None, None)
     assert {(each["message"][0], each["rule"]) for each in result["findings"]} == {("A", "PRECISION"), ("B", "RACE")}
+    assert {Path(each["file"]).name for each in result["findings"]} == {"doubling.asc"}
 
 
 def test_a_review_times_a_large_program_and_a_floor_blocks_it(port):
@@ -96,6 +114,8 @@ def test_a_review_times_a_large_program_and_a_floor_blocks_it(port):
         (("doubling.asc", "--a=--box lab"), "--a: unrecognized arguments"),
         (("doubling.asc", "--cases", "small.jsonl"), "fixes its sizes"),
         (("doubling.asc", "--out", "."), "another report"),
+        (("doubling.asc", "--case", "all"), "--case is for an operator"),
+        ((ROOT / "examples/cuda/softmax.cu",), "is CUDA. Port it"),
     ],
 )
 def test_a_mistake_is_named(port, words, said):
