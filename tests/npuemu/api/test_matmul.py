@@ -18,7 +18,7 @@ ALL, BY_BLOCK, IN_SEQUENCE, TWICE, ATOMIC, BATCH, IN_L0C = range(7)
 REQUEST = dict.fromkeys(("m", "n", "k", "trans_a", "trans_b", "bias", "factors", "how"), 0)
 REQUEST |= {"cores": 1, "base_m": 32, "base_n": 32, "order": 0, "hf32": 0, "batch_a": 1, "batch_b": 1}
 FIELDS = {"baseM": 8, "baseN": 9, "baseK": 10, "depthA1": 11, "depthB1": 12, "stepM": 13, "stepN": 14, "isBias": 15}
-FIELDS |= {"iterateOrder": 17, "stepKa": 26, "stepKb": 27, "dbL0C": 32}
+FIELDS |= {"iterateOrder": 17, "stepKa": 26, "stepKb": 27, "dbL0C": 32, "mxTypePara": 49}
 HOST_TYPES = {
     "float32": 0,
     "float16": 1,
@@ -185,14 +185,25 @@ def test_batches_broadcast(multiply, target):
 
 
 @pytest.mark.parametrize("transposed", [0, 1])
-@pytest.mark.parametrize(("name", "dtype"), [("mx8", ml_dtypes.float8_e4m3fn), ("mx4", ml_dtypes.float4_e2m1fn)])
-def test_mx_scales(multiply, name, dtype, transposed):
+@pytest.mark.parametrize(
+    ("name", "dtype", "chunks"),
+    [
+        ("mx8", ml_dtypes.float8_e4m3fn, {}),
+        (
+            "mx8",
+            ml_dtypes.float8_e4m3fn,
+            {"stepKa": 1, "stepKb": 1, "depthA1": 2, "depthB1": 2, "mxTypePara": 0x01010302},
+        ),
+        ("mx4", ml_dtypes.float4_e2m1fn, {}),
+    ],
+)
+def test_mx_scales(multiply, name, dtype, chunks, transposed):
     a, b, _ = pair(70, 130, 170, dtype)
     powers = whole((70, 3, 2), np.int64), whole((130, 3, 2), np.int64)
     of_a, of_b = (2.0 ** each.reshape(-1, 6).repeat(32, 1)[:, :170] for each in powers)
     scale_a, scale_b = ((each + 127).astype(np.uint8) for each in powers)
     scales = {"scale_a": scale_a.swapaxes(0, transposed), "scale_b": scale_b.swapaxes(0, 1 - transposed)}
-    c, short = np.zeros((70, 130), np.float32), SHORT_K | {"baseK": 64}
+    c, short = np.zeros((70, 130), np.float32), SHORT_K | {"baseK": 64} | chunks
     outcome = multiply(
         name, a, b, c, "a5", short, trans_a=transposed, trans_b=transposed, base_m=64, base_n=64, **scales
     )

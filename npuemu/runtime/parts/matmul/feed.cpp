@@ -86,9 +86,10 @@ int64_t Feed::place(int64_t offset, bool reaches_ub) {
     scales_resident_ = space != Space::GM;
     if (space == Space::L1) return offset;
     if (space == Space::UB) return extras_.place(offset, 1, scale_bytes(lines, tiling.singleCoreK));
-    // mxTypePara asks for several chunks' scales in one copy. They take their room here, and come chunk by chunk.
+    // mxTypePara asks for several chunks' scales in one copy. Those along k come together, and the rest only take room.
     const auto factor = [&](int shift) { return std::max(tiling.mxTypePara >> (shift + 8 * side_) & 0x7F, 1); };
     const int64_t more = owner_.is_mdl() ? factor(0) * factor(16) : 1;
+    scaled_chunks_ = owner_.is_mdl() && chunk_depth_ % kScaledDepth == 0 ? factor(0) : 1;
     return extras_.place(offset, count, more * scale_bytes(chunk_lines_, chunk_depth_));
 }
 
@@ -170,10 +171,11 @@ void Feed::bring_from_ub(const Job& job) {
 
 Shelf::Slot& Feed::slot_for(Shelf& shelf, const Patch& patch, bool& is_stale) {
     const Job& job = owner_.job;
-    const int64_t across = patch.line / chunk_lines_, along = patch.k / chunk_depth_;
-    const int64_t line = across * chunk_lines_, k = along * chunk_depth_, chunks = ceil_div(job.k, chunk_depth_);
+    const int64_t depth = chunk_depth_ * (&shelf == &extras_ ? scaled_chunks_ : 1);
+    const int64_t across = patch.line / chunk_lines_, along = patch.k / depth;
+    const int64_t line = across * chunk_lines_, k = along * depth, chunks = ceil_div(job.k, depth);
     const int64_t step = owner_.is_mdl() ? 1 : side_ == kA ? owner_.tiling.stepM : owner_.tiling.stepN;
-    const Patch chunk{line, std::min(chunk_lines_, job.lines(side_) - line), k, std::min(chunk_depth_, job.k - k)};
+    const Patch chunk{line, std::min(chunk_lines_, job.lines(side_) - line), k, std::min(depth, job.k - k)};
     return shelf.find(chunk, across % step * chunks + along, step * chunks, is_stale);
 }
 

@@ -81,6 +81,7 @@ private:
     const Role side_;
     const MatrixKind& matrix_;
     int64_t chunk_lines_ = 0, chunk_depth_ = 0;  // What one copy into L1 brings.
+    int64_t scaled_chunks_ = 1;                  // Along k, whose MX scales one copy brings.
     bool resident_ = false, scales_resident_ = false;
     Shelf values_, extras_;  // The second has the MX scales, or the sparse index.
 };
