@@ -16,7 +16,7 @@ struct CoreFigures {
     NPUEMU_FIGURE(launch) NPUEMU_FIGURE(dispatch) NPUEMU_FIGURE(block) NPUEMU_FIGURE(first_visit)
     NPUEMU_FIGURE(issue) NPUEMU_FIGURE(flag_issue) NPUEMU_FIGURE(queue_call) NPUEMU_FIGURE(queue_depth)
     NPUEMU_FIGURE(flag_latency) NPUEMU_FIGURE(cross_core_latency) NPUEMU_FIGURE(all_cores_latency)
-    NPUEMU_FIGURE(scalar_load) NPUEMU_FIGURE(scalar_store) NPUEMU_FIGURE(scalar_cache_bytes)
+    NPUEMU_FIGURE(scalar_access) NPUEMU_FIGURE(scalar_lookup) NPUEMU_FIGURE(scalar_cache_bytes)
     NPUEMU_FIGURE(matmul_step) NPUEMU_FIGURE(matmul_block)
     NPUEMU_FIGURE(copy_setup) NPUEMU_FIGURE(cube_port) NPUEMU_FIGURE(vector_port) NPUEMU_FIGURE(miss_port)
     NPUEMU_FIGURE(request) NPUEMU_FIGURE(missed_request)

@@ -104,8 +104,9 @@ void begin_launch() {
     for (const Core* core : running_teams().front()) time_of(*core).spans.resize(1);
 }
 
+// One dispatcher starts every block, so short blocks wait for it however many cores are free.
 void begin_block(const Team& team, uint32_t block) {
-    double start = time_of(*team[0]).is_used ? 0 : block * figures.dispatch;
+    double start = block * figures.dispatch;
     for (const Core* core : team) {
         if (time_of(*core).is_used) start = std::max(start, time_of(*core).end() + figures.block);
     }

@@ -74,6 +74,15 @@ void reach_global(Core& core, Touch touch, const void* address, int64_t bytes) {
     stall(core, Pipe::S, serve(traffic, time.scalar(), 1) + latency, kGlobalMemory);
 }
 
+// Loads that walk through an array overlap. Any other is taken to wait for the arithmetic that gives its address.
+double lookup_cycles(CoreTime& time, const uint8_t* data, int64_t bytes) {
+    const auto walk = std::find(time.walks.begin(), time.walks.end() - 1, data);
+    const bool goes_on = *walk == data;
+    std::rotate(time.walks.begin(), walk, walk + 1);
+    time.walks[0] = data + bytes;
+    return goes_on ? 0 : figures.scalar_lookup;
+}
+
 double macs_in_cycle(DType type) {
     static const double wide = figure("cube_macs.float32"), half = figure("cube_macs.float16"),
                         bytes = figure("cube_macs.int8");
@@ -139,7 +148,7 @@ void time_scalar(Touch touch, const void* address, int64_t bytes) {
         } else if (running_kernel().auto_sync) {
             await_writer(core, data);
         }
-        spend_scalar(touch == Touch::Write ? figures.scalar_store : figures.scalar_load);
+        spend_scalar(figures.scalar_access + (touch == Touch::Write ? 0 : lookup_cycles(time_of(core), data, bytes)));
     }
     if (!is_dry) return;
     if (touch != Touch::Write && !need_values(address, bytes))

@@ -4,6 +4,7 @@
 // it is issued: the latest of its issue, the end of the pipe's last operation, and whatever the pipe has waited for.
 #pragma once
 
+#include <array>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -48,6 +49,7 @@ struct CoreTime {
     Demand traffic;  // For its next operation.
     std::vector<Landing> landings;
     std::vector<uint32_t> cached_lines;
+    std::array<const uint8_t*, 8> walks = {};    // Where the latest scalar loads ended, the last one first.
     std::unordered_map<uint64_t, Stall> stalls;  // By site, pipe and cause.
     std::vector<std::vector<Span>> spans;        // The first, then those from each power of two in time.
     std::unordered_set<Site> visited;

@@ -62,6 +62,7 @@ struct Launch {
     std::vector<std::unique_ptr<Followed>> running, spare;  // The first is by core.
     std::vector<Warp> warps;
     std::set<const uint8_t*> incomplete;  // Allocations that lack the stores of blocks that were not followed.
+    std::set<uint32_t> warm_cores;        // Whose threads have reached global memory.
     bool follows_all = false, has_split = false;
 };
 
@@ -73,14 +74,17 @@ Followed& own_block() { return *launch->running[current_core->index]; }
 // Loads take longer well before HBM is full. Once it is, the timeline's own bound applies.
 double slowing_by_load(double fetched, double cycles) {
     static const double rate = figure("hbm_gb_per_s") * 1e3 / figure("clock_mhz"), most = figure("simt.loaded_slowing");
-    const double cores = running_teams().size() * running_kernel().vectors;
-    const double load = std::min(1.0, cores * fetched / (rate * cycles));
+    const double load = std::min(1.0, fetched / (rate * cycles));
     return most * load * load;
 }
 
 void charge_block(const Outcome& outcome, double began) {
     SimtUnit& unit = own_unit();
-    unit.wait(outcome.cycles * slowing_by_load(launch->memory.serve(outcome.traffic), outcome.cycles));
+    const double cores = running_teams().size() * running_kernel().vectors;
+    unit.wait(outcome.cycles * slowing_by_load(launch->memory.serve(outcome.traffic, cores), outcome.cycles));
+    static const double first_access = figure("simt.first_access");
+    if (!outcome.traffic.flows.empty() && launch->warm_cores.insert(current_core->index).second)
+        unit.wait(first_access);
     unit.wait(std::max(0.0, launch->memory.queue_atomics(outcome.traffic) - unit.now()));
     const Call call(running_kernel().simt ? "a SIMT block" : "asc_vf_call");
     charge(Pipe::V, unit.now() - began);

@@ -23,6 +23,7 @@ struct Figures {
     NPUEMU_FIGURE(near_latency);
     NPUEMU_FIGURE(load_latency);
     NPUEMU_FIGURE(store_latency);
+    NPUEMU_FIGURE(loaded_line);
     NPUEMU_FIGURE(line);
     NPUEMU_FIGURE(wide_line);
     NPUEMU_FIGURE(least_store);
@@ -95,7 +96,7 @@ void SimtUnit::load(Progress& warp, const WarpInstruction& instruction) {
     for (const LineUse* use = warp.lines; use < warp.lines + instruction.lines; ++use) {
         Way& way = way_for(use->line, is_cached);
         if (way.line != use->line || (!is_cached && way.arrives < warp.ready)) {
-            way = {use->line, hold(inward_, warp.ready, cost.line) + cost.load_latency};
+            way = {use->line, hold(inward_, warp.ready, cost.loaded_line) + cost.load_latency};
             memory_.use_line(*traffic_, use->line, false, repeats_);
         }
         raise(warp.loaded, way.arrives);

@@ -62,10 +62,11 @@ void SharedMemory::hold_queue(Traffic& traffic, uint64_t line, double cycles) {
     traffic.atomics[number % kQueues] += cycles;
 }
 
-double SharedMemory::serve(const Traffic& traffic) {
+double SharedMemory::serve(const Traffic& traffic, double cores) {
     constexpr uint64_t kMostRevisited = 1 << 20;
-    double fetched = 0;
+    double by_all = 0;
     for (const Flow& flow : traffic.flows) {
+        double fetched = 0;
         Sweep& place = sweeps_.try_emplace({flow.data, flow.writes}, Sweep{flow.first}).first->second;
         const uint64_t onwards = std::llround(flow.new_lines) * kSimtLineBytes;
         const uint64_t lines = (flow.bytes + kSimtLineBytes - 1) / kSimtLineBytes;
@@ -75,8 +76,11 @@ double SharedMemory::serve(const Traffic& traffic) {
         const uint64_t behind = std::max(place.covered, kSimtLineBytes);
         for (uint64_t left = std::llround(flow.old_lines) * kSimtLineBytes; left; left -= std::min(left, behind))
             sweep(whole, (place.at + whole.bytes - behind) % whole.bytes, std::min(left, behind), fetched);
+        // The block that is timed first fetches a table for all the others.
+        const bool fits = flow.bytes <= recent_lines_.size() * kSimtLineBytes;
+        by_all += fits ? std::min<double>(cores * fetched, whole.bytes) : cores * fetched;
     }
-    return fetched;
+    return by_all;
 }
 
 double SharedMemory::queue_atomics(const Traffic& traffic) {

@@ -35,8 +35,8 @@ public:
     void use_line(Traffic& traffic, uint64_t line, bool writes, double weight);
     static void hold_queue(Traffic& traffic, uint64_t line, double cycles);
 
-    // Adds the traffic to the core's next charge. Returns how many bytes its loads fetch from HBM.
-    double serve(const Traffic& traffic);
+    // Adds the traffic to the core's next charge. Returns how many bytes HBM gives while all `cores` do likewise.
+    double serve(const Traffic& traffic, double cores);
 
     // When, from the launch, the atomic updates can be done.
     double queue_atomics(const Traffic& traffic);

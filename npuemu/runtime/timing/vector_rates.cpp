@@ -78,7 +78,7 @@ Work work_of(Op op, DType type, bool subnormals, bool refined) {
         case Op::Reciprocal:
         case Op::Div:
             if (is_complex(type)) return emulated(special(DType::F32), 2, 10);
-            if (!is_float(type)) return emulated(special(DType::F32), 1, is_long ? 60 : size_of(type) == 4 ? 30 : 8);
+            if (!is_float(type)) return emulated(special(DType::F32), 1, is_long ? 94 : size_of(type) == 4 ? 47 : 12);
             return emulated(special(type), 1, (subnormals ? 60 : 0) + (refined ? 20 : 0));
         case Op::Mul:
         case Op::MulHigh:

@@ -112,6 +112,16 @@ def test_blocks_beyond_the_cores_run_afterwards(first):
     assert first("halves", 33, 200, 128).us == pytest.approx(2 * first("halves", 32, 200, 128).us, rel=0.03)
 
 
+def test_short_blocks_wait_for_the_dispatcher(first):
+    few, many = first("scalars", 1000, 0, 1), first("scalars", 2000, 0, 1)
+    assert (many.us - few.us) * A5.clock_mhz == pytest.approx(1000 * A5.timing["dispatch"])
+
+
+def test_scalar_loads_are_quick_if_they_walk_through_an_array(first):
+    walking, leaping = first("scalars", 1, 101, 1), first("scalars", 1, 101, 7)
+    assert (leaping.us - walking.us) * A5.clock_mhz == pytest.approx(100 * A5.timing["scalar_lookup"])
+
+
 @pytest.mark.parametrize("arguments", [("copy", 8, 8, 2), ("halves", 2, 4, 128, 1, 3), ("reread", 4, 1, 2, 0, 1)])
 def test_a_dry_run_gives_the_same_time(estimate, arguments):
     assert estimate(*arguments) == estimate(*arguments, dry=False)
