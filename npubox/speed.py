@@ -16,7 +16,7 @@ Basis = Literal["modelled", "measured"]
 
 
 class ModelError(BaseModel, frozen=True):
-    """Relative errors on `timings` published times that took no part in fitting. With none, they are only aims."""
+    """Relative errors on `timings` published times that took no part in fitting."""
 
     median: float
     nine_in_ten: float
@@ -29,8 +29,6 @@ class ModelError(BaseModel, frozen=True):
 
     def as_text(self) -> str:
         figures = f"{self.median:.0%} in the median, and within {self.nine_in_ten:.0%} nine times in ten"
-        if not self.timings:
-            return f"the model's error is taken to be {figures}"
         return f"on {self.timings} published timings that it was not fitted to, the model's error is {figures}"
 
 

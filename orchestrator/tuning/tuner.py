@@ -79,7 +79,8 @@ class Tuner:
         searched = cache.Searched(faster=tuple(each for each, _ in search.run()), candidates=len(search.times))
         if time.monotonic() > end:
             self._remarks.append(f"the search was ended after {MOST_SECONDS // 60} minutes")
-        cache.remember(file, searched)
+        else:
+            cache.remember(file, searched)
         return searched, False
 
     def _passing(self, searched: cache.Searched, wanted: int) -> tuple[list[tuple[Bundle, dict[str, str]]], int]:

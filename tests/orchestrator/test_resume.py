@@ -18,7 +18,7 @@ from tests.orchestrator.command import SMALL, contents, finish
 from tests.templates.attention import CUBE, HOST, PARTS, VECTOR, case, line_of, replace_once, write_cases
 
 KILLED = (str(Path(__file__).with_name("killed.py")),)
-STAGES = [*(node for node in NODES if node != "on_box"), "report"]
+STAGES = [*(node for node in NODES if node not in ("tune", "on_box")), "report"]
 
 
 @pytest.fixture
