@@ -65,3 +65,14 @@ def test_a_model_is_shown_the_stalls_and_only_its_faster_edit_is_kept(port):
     assert "is not kept" in text_of(server.requests[2])
     assert result["verdict"] == "passed" and result["tuned"]["edited_by_a_model"]
     assert "TILE = 2048" in (port.folder / "out" / KERNEL).read_text()
+
+
+@pytest.mark.xdist_group("tuning")
+def test_a_faster_version_that_fails_only_a_final_case_gives_way_to_the_untuned_one(port):
+    lay_out(port.folder, "[64, 1024]")
+    kernel = port.folder / "family/bundle" / f"{KERNEL}.j2"
+    dropping_tails = 'xTile, {{ "length - length % 8" if tile == 1024 else "length" }});'
+    kernel.write_text(kernel.read_text().replace("xTile, length);", dropping_tails))
+    result = port(*(word for word in TUNE if word != "--no-edge-shapes"), "--out", "out").json
+    assert (result["verdict"], result["tuned"]["settings"], result["tuned"]["rejected"]) == ("passed", {}, 1)
+    assert "TILE = 64" in (port.folder / "out" / KERNEL).read_text()

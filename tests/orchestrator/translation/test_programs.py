@@ -6,11 +6,14 @@ from pathlib import Path
 import pytest
 
 from tests.orchestrator.command import ROOT, contents
-from tests.orchestrator.model.script import variables
+from tests.orchestrator.model.script import QUICK, analyses, lay_out, variables, writes
 from tests.workers.model_server import ModelServer, call, says, text_of
 
 SOFTMAX, LAYER = ROOT / "examples/cuda/softmax.cu", Path(__file__).with_name("layer.cu")
 ORACLE, OWN_CHECK = "the CUDA original, on the CPU", "the program's own check"
+_IN_PTX = """int row;
+    asm("mov.u32 %0, %%tid.x;" : "=r"(row));
+    row += blockIdx.x * blockDim.x;"""
 
 
 def line_with(file, text):
@@ -162,3 +165,28 @@ def test_a_library_that_only_the_benchmark_calls_does_not_stop_a_programs_only_k
     result = port("run", "--source", "timed.cu", "--json").json
     assert result["verdict"] == "passed" and result["translation"]["compared_with"] == [ORACLE, OWN_CHECK]
     assert line_with(port.folder / "timed.cu", "cublasSgemm(") in {each["line"] for each in result["findings"]}
+
+
+def test_ptx_that_a_model_replaces_is_judged_by_the_programs_check_and_not_by_the_oracle(port):
+    source = edited(port, ("const int row = blockIdx.x * blockDim.x + threadIdx.x;", _IN_PTX))
+    text = SOFTMAX.read_text()
+    plain = text[text.index("__global__ void softmax_by_thread") : text.index("template <bool")]
+    with ModelServer(says(call("replace_function", name="softmax_by_thread", text=plain), call("translate"))) as server:
+        asked = ("run", "--source", source, "--kernel", "softmax_by_thread", "--model", "m", "--json")
+        result = port(*asked, **variables(server)).json
+    assert (result["verdict"], result["translation"]["compared_with"]) == ("passed", [OWN_CHECK])
+
+
+def test_with_a_reference_the_agents_start_from_the_original_and_the_partial_port(port):
+    lay_out(port.folder)
+    (port.folder / "axpy.cu").write_text(
+        "__global__ void axpy(const float* x, const float* y, float* out, int n, float alpha) {\n"
+        "    for (int i = threadIdx.x; i < n; i += 32) { double wide = y[i]; out[i] = x[i] + alpha * wide; }\n}\n"
+        "void launch(const float* x, const float* y, float* out, int n, float alpha) {\n"
+        "    axpy<<<1, 32>>>(x, y, out, n, alpha);\n}\n"
+    )
+    with ModelServer(analyses(), writes()) as server:
+        result = port(*QUICK, "--source", "axpy.cu", **variables(server)).json
+    shown = text_of(server.requests[0])
+    assert "original/axpy.cu" in shown and "translated/op_kernel/arch35/axpy.asc" in shown
+    assert (result["verdict"], result["route"]) == ("passed", "model")
