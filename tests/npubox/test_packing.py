@@ -89,14 +89,14 @@ def test_a_binding_is_repeated_without_torch_and_no_result_travels(box, workshop
     assert not list(job.folder.glob("*.changed"))
 
 
-def test_a_rehearsal_and_timed_calls_leave_the_result_of_one_call(box, workshop, deeds, tmp_path):
+def test_a_rehearsal_leaves_the_result_of_one_call_and_timed_calls_leave_none(box, workshop, deeds, tmp_path):
     call = deed("start from the input")
     job = pack(box, deeds, replace(call, earlier=call.arguments | {"x": -X}), tmp_path / "job")
     assert (job.folder / "x.first").read_bytes() == (-X).tobytes()
     assert played(workshop, job, "out").tolist() == (X + 1).ravel().tolist()
     (job.folder / "out.out").unlink()
     timed = replace(job, variables={"PORT_TIMED": "3 1024"}, wanted=())
-    assert played(workshop, timed, "out").tolist() == (X + 1).ravel().tolist()
+    assert workshop.run(timed).status == 0 and not (job.folder / "out.out").exists()
     assert (job.folder / "timed").read_text().split()[0] == "3"
 
 

@@ -113,7 +113,7 @@ def test_a_sparse_mode_without_a_mask_is_ignored_with_a_warning():
             "hidden size 96",
         ),
         ({"key": tensor(2, 1, 150, 64)}, "batch size"),
-        ({"queries": 1 << 22}, "elements"),
+        ({"queries": 1 << 22}, "query length"),
         ({"queries": 1 << 18, "keys": 1 << 18}, "multiply-accumulates"),
     ],
 )

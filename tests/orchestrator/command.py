@@ -129,4 +129,4 @@ def finish(process) -> Ended:
 
 def contents(folder, *, report=True):
     files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-    return {name: content for name, content in files.items() if report or name != "REPORT.md"}
+    return {name: content for name, content in files.items() if report or not name.startswith("REPORT.")}
