@@ -7,6 +7,7 @@ Only statements that can reach such a call are marked. See `Level` in include/np
 
 import re
 
+from npuemu.statements import StatementWalker
 from npuemu.tokens import Body, Source
 
 _TOGETHER = re.compile(
@@ -17,49 +18,25 @@ _IN_GROUPS = re.compile(r"shfl\w*|all|any|ballot|sync|coalesced_threads|binary_p
 _SIMT = "::npuemu::simt::"
 
 
-class _Marker:
+class _Marker(StatementWalker):
     def __init__(self, source: Source, names: set[str] | None) -> None:
         """With no `names`, every statement is marked."""
-        self.source, self.names = source, names
+        super().__init__(source)
+        self.names = names
 
     def is_marked(self, first: int, last: int) -> bool:
         return self.names is None or not self.names.isdisjoint(self.source.words[first : last + 1])
 
-    def wrap(self, first: int, last: int, opening: str) -> None:
-        self.source.edited[first] = f"{{ {opening} {self.source.edited[first]}"
-        self.source.edited[last] += " }"
-
-    def block(self, brace: int) -> int:
-        at, end = brace + 1, self.source.closer(brace)
-        while at < end:
-            at = self.statement(at, in_block=True) + 1
-        return end
-
-    def statement(self, first: int, *, in_block: bool = False) -> int:
-        """Mark the statement that starts at `first`, and return its last token."""
+    def visit(self, first: int, *, in_block: bool) -> int:
         source, word = self.source, self.source.word(first)
-        if word == "{":
-            return self.block(first)
-        if word == "[" and source.word(first + 1) == "[":
-            return self.statement(source.closer(first) + 1, in_block=in_block)
-        if word == "case" or (word.isidentifier() and source.word(first + 1) == ":"):
-            return self.statement(source.find(first, ":") + 1, in_block=in_block)
-        if word == "try":
-            return source.end_of_try(first)
         if word in ("for", "while", "do"):
             last = self.loop(first)
         elif word in ("if", "switch"):
-            last = self.statement(self.source.after_condition(first))
-            if word == "if" and source.word(last + 1) == "else":
-                last = self.statement(last + 2)
+            last = self.branches(first)
         else:
-            last = self.source.end_of_simple(first)
+            last = source.end_of_simple(first)
         if last < len(source.words) and self.is_marked(first, last):
-            mark = f"{_SIMT}at_statement({first});"
-            if in_block:
-                source.edited[first] = f"{mark} {source.edited[first]}"
-            else:
-                self.wrap(first, last, mark)
+            self.put(f"{_SIMT}at_statement({first});", first, last, in_block=in_block)
         return last
 
     def loop(self, first: int) -> int:
@@ -68,8 +45,8 @@ class _Marker:
         end = self.statement(body)
         last = self.source.end_of_simple(end + 1) if is_do else end
         if last < len(self.source.words) and self.is_marked(first, last):
-            self.wrap(body, end, f"{_SIMT}Turn __npuemu_turn;")
-            self.wrap(first, last, f"{_SIMT}Level __npuemu_loop;")
+            self.put(f"{_SIMT}Turn __npuemu_turn;", body, end)
+            self.put(f"{_SIMT}Level __npuemu_loop;", first, last)
         return last
 
 

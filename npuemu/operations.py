@@ -8,6 +8,7 @@ import re
 from collections import Counter
 
 from npuemu.convergence import is_constexpr
+from npuemu.statements import StatementWalker
 from npuemu.tokens import Body, Source
 
 _FIELDS = ("plain", "special", "quotients", "long_quotients", "series", "far_angles")
@@ -53,9 +54,9 @@ def _constants(source: Source) -> set[str]:
     return {"warpSize", "sizeof", *map(source.word, named)}
 
 
-class _Counter:
+class _Counter(StatementWalker):
     def __init__(self, source: Source) -> None:
-        self.source = source
+        super().__init__(source)
         self.floats, self.longs = _declared(source, _FLOATS), _declared(source, _LONGS)
         self.constants = _constants(source)
         self.lambdas = {body.first: body.last for body in source.bodies()}
@@ -103,38 +104,16 @@ class _Counter:
         return work | sum(flag for flag, holds in flags.items() if holds)
 
     def mark(self, first: int, last: int, position: int, work: int, *, in_block: bool) -> None:
-        edited, mark = self.source.edited, f"::npuemu::simt::count({position}, {work:#x});"
-        if in_block:
-            edited[first] = f"{mark} {edited[first]}"
-        elif last < len(edited):
-            edited[first] = f"{{ {mark} {edited[first]}"
-            edited[last] += " }"
+        self.put(f"::npuemu::simt::count({position}, {work:#x});", first, last, in_block=in_block)
 
-    def block(self, brace: int) -> int:
-        at, end = brace + 1, self.source.closer(brace)
-        while at < end:
-            at = self.statement(at, in_block=True) + 1
-        return end
-
-    def statement(self, first: int, *, in_block: bool = False) -> int:
-        """Mark the statement that starts at `first`, and return its last token."""
+    def visit(self, first: int, *, in_block: bool) -> int:
         source, word = self.source, self.source.word(first)
-        if word == "{":
-            return self.block(first)
-        if word == "[" and source.word(first + 1) == "[":
-            return self.attributed(first, in_block=in_block)
-        if word == "case" or (word.isidentifier() and source.word(first + 1) == ":"):
-            return self.statement(source.find(first, ":") + 1, in_block=in_block)
-        if word == "try":
-            return source.end_of_try(first)
         if word in ("for", "while", "do"):
             return self.loop(first)
         if word in ("if", "switch"):
             body = source.after_condition(first)
             work = 0 if source.word(first + 1) == "constexpr" else self.work(first + 1, body - 1, branches=1)
-            last = self.statement(body)
-            if word == "if" and source.word(last + 1) == "else":
-                last = self.statement(last + 2)
+            last = self.branches(first)
         else:
             last = source.end_of_simple(first)
             work = self.work(first, last)
